@@ -1,0 +1,9 @@
+from .merging.merger import Merger as Merger
+from .merging.neighbourhoods import Chain as Chain
+from .merging.neighbourhoods import Neighbourhood as Neighbourhood
+from .merging.stopping import Budget as Budget
+from .merging.stopping import ErrorLevel as ErrorLevel
+from .merging.stopping import Occam as Occam
+from .tracking.signal.pieces import Piece as Piece
+from .tracking.signal.pieces import Pieces as Pieces
+from .tracking.signal.tracker import SignalTracker as SignalTracker

@@ -1,0 +1,1 @@
+"""Checking and converting what callers pass in, before any state changes."""

@@ -1,0 +1,1 @@
+"""The best-first merger, its neighbourhoods and its stopping rules."""

@@ -1,0 +1,70 @@
+"""How functions are compiled, and where the result is kept."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+from platformdirs import user_cache_dir
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of an array whose dtype comes from `record`. It is a view, not a copy."""
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+# Callers hand kernels their working space, so numba's reference counting, which would cost more
+# than the arithmetic of a small function, is switched off.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_ROOT = Path(__file__).parents[2]
+
+
+def record(**fields: Any) -> np.dtype[Any]:
+    """A dtype whose fields read as attributes, both compiled and interpreted."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, on first use, and keep the result on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    # numba notices edits only to the kernel's own file. A folder named after everything the file
+    # imports also keeps an upgrade from running stale machine code.
+    chosen = numba.config.CACHE_DIR
+    folder = Path(chosen or user_cache_dir("streamlearn"), _fingerprint(function.__module__))
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # Nowhere is writable, so each process compiles for itself.
+    finally:
+        numba.config.CACHE_DIR = chosen
+    return cast(F, compiled)
+
+
+def helper(function: F) -> F:
+    """Let kernels call a function. Called from Python, it stays plain Python."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A `helper` for inner loops, which is compiled into each of its callers."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of a module's source and of the project's modules that it imports."""
+    source = (_ROOT / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8")
+    imported = re.findall(r"^from (streamlearn\.[\w.]+) import", source, re.MULTILINE)
+    text = source + "".join(map(_fingerprint, imported)) + str(numba.config.BOUNDSCHECK)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

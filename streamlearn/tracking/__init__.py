@@ -1,0 +1,1 @@
+"""Trackers: streams of points in, settled pieces out."""

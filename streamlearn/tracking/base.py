@@ -1,0 +1,142 @@
+"""What all trackers share: the clock, buffering, runs, and settling."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from streamlearn.inputs.clock import INTEGERS, Clock, Duration, check_duration
+from streamlearn.inputs.settings import amount, whole
+from streamlearn.numerics.compile import Array
+from streamlearn.tracking.shelf import Shelf
+from streamlearn.tracking.window import WINDOW, Window
+
+# Points that `update` collects before it calls the kernels. Reading anything empties the buffer.
+BUFFER = 1024
+
+
+class Fitter(Protocol):
+    """Turns points into pieces. Its results must not depend on how the points are batched."""
+
+    def advance(self, window: Window, settled: Shelf, max_delay: float, closing: bool) -> int:
+        """Take the window's new points and shelve the pieces that settle: all of them if closing.
+
+        Returns how many of the window's oldest points to drop. The window is not changed.
+        """
+
+    def fork(self) -> Self:
+        """A copy that can be closed without disturbing this one."""
+
+
+class Tracker(ABC):
+    def __init__(
+        self,
+        tolerance: float | None,
+        max_pieces: int | None,
+        max_delay: Duration | None,
+        max_gap: Duration | None,
+        piece: np.dtype[Any],
+    ) -> None:
+        self.tolerance = None if tolerance is None else amount("tolerance", tolerance)
+        self.max_pieces = None if max_pieces is None else whole("max_pieces", max_pieces)
+        check_duration("max_delay", max_delay)
+        check_duration("max_gap", max_gap)
+        if max_delay is not None and max_pieces is not None and tolerance is None:
+            raise ValueError(
+                "max_delay cannot be kept with max_pieces alone, because a summary of the whole "
+                "stream settles only at its end: give a tolerance, or leave one of them out"
+            )
+        self.max_delay = max_delay
+        self.max_gap = max_gap
+        self._clock: Clock | None = None
+        self._delay = self._gap = math.inf  # in ticks
+        self._times: list[complex] = []
+        self._values: list[float] = []
+        self._window = Window(1)
+        self._fitter: Fitter | None = None
+        self._settled = Shelf(piece)
+        self._open: int | None = 0  # how many open pieces lie behind the settled ones, if known
+
+    @abstractmethod
+    def _new_fitter(self) -> Fitter: ...
+
+    @property
+    def n_points(self) -> int:
+        """Points tracked so far, not counting missing readings."""
+        return self._count("points")
+
+    @property
+    def n_missing(self) -> int:
+        """Missing readings skipped so far."""
+        return self._count("missing")
+
+    @property
+    def n_steps_back(self) -> int:
+        """How often time has stepped back."""
+        return self._count("steps_back")
+
+    @property
+    def n_gaps(self) -> int:
+        """How many holes longer than `max_gap` there have been."""
+        return self._count("gaps")
+
+    def finish(self) -> None:
+        """Settle what is still open. Later points start a new run."""
+        self._drain()
+        if self._fitter is not None:
+            self._fitter.advance(self._window, self._settled, self._delay, True)
+            self._window.end_run()
+        self._fitter, self._open = None, 0
+
+    def _count(self, name: str) -> int:
+        self._drain()
+        return int(self._window.tally[name][0])
+
+    @property
+    def _spelling(self) -> Clock:
+        return self._clock or INTEGERS
+
+    def _adopt(self, clock: Clock) -> None:
+        """Take on the clock of new points, or raise. It is the last check before they are added."""
+        if self._clock is None:
+            limits = clock.ticks("max_delay", self.max_delay), clock.ticks("max_gap", self.max_gap)
+            self._clock, (self._delay, self._gap) = clock, limits
+        else:
+            self._clock = self._clock.joined(clock)
+
+    def _drain(self) -> None:
+        if self._times:
+            self._feed(self._times, self._values)
+            self._times.clear()
+            self._values.clear()
+
+    def _feed_many(self, times: Array, values: Array) -> None:
+        self._drain()
+        for start in range(0, len(times), WINDOW):
+            self._feed(times[start : start + WINDOW], values[start : start + WINDOW].ravel())
+
+    def _feed(self, times: Array | list[complex], values: Array | list[float]) -> None:
+        if self._fitter is None:
+            self._fitter = self._new_fitter()
+        self._open = None
+        self._window.extend(times, values, self._gap)
+        self._window.drop(self._fitter.advance(self._window, self._settled, self._delay, False))
+
+    def _held(self) -> Array:
+        """A view of the settled pieces and then the open ones, as they would settle now."""
+        self._drain()
+        shelf, settled = self._settled, self._settled.size
+        if self._open is None and self._fitter is not None:
+            try:
+                self._fitter.fork().advance(self._window, shelf, self._delay, True)
+                self._open = shelf.size - settled
+            finally:
+                shelf.size = settled
+        return shelf.with_room(self._open or 0)
+
+    def _take(self) -> Array:
+        self._drain()
+        if self._settled.size:
+            self._open = None
+        return self._settled.take()

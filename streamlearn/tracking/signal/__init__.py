@@ -1,0 +1,1 @@
+"""One value over time, as polynomial pieces."""

@@ -1,0 +1,123 @@
+"""The points that a tracker still needs, cut into runs at gaps and steps back in time."""
+
+import math
+
+import numpy as np
+
+from streamlearn.numerics.compile import EPSILON, Array, Record, inlined, kernel, record
+from streamlearn.numerics.instants import elapsed
+
+# The most points that a piece keeps one by one. More would place the ends of very long pieces
+# better and let longer curves be fitted, at 25 bytes a point.
+WINDOW = 16_384
+# A step in time this small cannot be divided by, so it starts a run.
+_TINY_STEP = 1e-30
+
+_TALLY = record(
+    latest="c16",
+    running="?",  # whether the next point can continue a run
+    points="i8",
+    missing="i8",
+    steps_back="i8",
+    gaps="i8",
+)
+
+
+@inlined
+def overdue(start: complex, now: complex, max_delay: float) -> bool:
+    """Whether a piece that began at `start` must settle before the point at `now` is taken."""
+    return elapsed(start, now) > max_delay
+
+
+@kernel
+def _admit(
+    tallies: Array, times: Array, values: Array, fresh: Array, size: int, stop: int, max_gap: float
+) -> int:
+    """Close up the points from `size` to `stop` over missing ones, and mark where runs start."""
+    tally = tallies[0]
+    latest = tally.latest
+    first = size
+    for i in range(size, stop):
+        missing = False
+        for axis in range(values.shape[1]):
+            values[size, axis] = values[i, axis]
+            missing |= math.isnan(values[i, axis])
+        if missing:
+            continue
+        now = times[size] = times[i]
+        step = elapsed(latest, now)
+        fresh[size] = not _TINY_STEP < step <= max_gap and _breaks(tally, now, step, max_gap, size - first)
+        latest = now
+        size += 1
+    if size > first:
+        fresh[first] |= not tally.running
+        tally.running = True
+    tally.latest = latest
+    tally.points += size - first
+    tally.missing += stop - size
+    return size
+
+
+@inlined
+def _breaks(tally: Record, now: complex, step: float, max_gap: float, admitted: int) -> bool:
+    if step == 0 or tally.points + admitted == 0:
+        return False
+    if step < 0:
+        tally.steps_back += 1
+    elif step > max_gap:
+        # Fractional times are rounded, so evenly spaced ones differ a little in their steps.
+        fractional = step != np.floor(step)
+        if fractional and step <= max_gap + 2 * EPSILON * (abs(now.real) + max_gap):
+            return False
+        tally.gaps += 1
+    return True
+
+
+class Window:
+    """Recent points, oldest first: `times`, `values` (one column an axis) and `fresh`.
+
+    `fresh` marks the first point of each run.
+    """
+
+    def __init__(self, width: int) -> None:
+        self.tally = np.zeros(1, _TALLY)
+        self._times = np.empty(0, complex)
+        self._values = np.empty((0, width))
+        self._fresh = np.empty(0, bool)
+        self._start = self._stop = 0
+
+    def __len__(self) -> int:
+        return self._stop - self._start
+
+    def arrays(self) -> tuple[Array, Array, Array]:
+        held = slice(self._start, self._stop)
+        return self._times[held], self._values[held], self._fresh[held]
+
+    def extend(self, times: Array | list[complex], values: Array | list[float], max_gap: float) -> None:
+        """Append checked points. `values` is flat."""
+        if self._stop + len(times) > len(self._times):
+            self._make_room(len(times))
+        start, stop = self._stop, self._stop + len(times)
+        self._times[start:stop] = times
+        self._values[start:stop].ravel()[:] = values
+        self._stop = _admit(self.tally, self._times, self._values, self._fresh, start, stop, max_gap)
+
+    def drop(self, count: int) -> None:
+        """Forget the oldest points."""
+        self._start += count
+
+    def end_run(self) -> None:
+        """Forget every point, and start a run with the next."""
+        self._start = self._stop
+        self.tally["running"] = False
+
+    def _make_room(self, extra: int) -> None:
+        held, size = self.arrays(), len(self)
+        if 2 * size + extra > len(self._times):
+            capacity = 3 * size + extra + 16
+            self._times = np.empty(capacity, complex)
+            self._values = np.empty((capacity, self._values.shape[1]))
+            self._fresh = np.empty(capacity, bool)
+        self._start, self._stop = 0, size
+        if size:
+            self._times[:size], self._values[:size], self._fresh[:size] = held
