@@ -1,0 +1,118 @@
+"""Which row is the header, and which columns hold the times, the values and the keys."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from streamlearn.cli.cells import ISO_DATE, MISSING, is_data
+from streamlearn.cli.errors import OptionError, quoted
+
+TIME_NAME = re.compile(r"t|ts|time|date|date[ _]?time|time[ _]?stamp|epoch")
+LISTED_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said about the table. Whatever is None or empty is worked out."""
+
+    time: str | None = None
+    values: Sequence[str] = ()
+    by: str | None = None
+    row_numbers: bool = False
+    header: bool | None = None
+    separator: str | None = None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in the table. With no time column, rows are numbered."""
+
+    names: Sequence[str]
+    time: int | None
+    values: Sequence[int]
+    by: int | None
+
+
+def is_header(row: Sequence[str], request: Request) -> bool:
+    """Whether the first row names the columns."""
+    if request.header is not None:
+        return request.header
+    data = [is_data(cell) for cell in row]
+    words = {
+        _plain(cell)
+        for cell, is_datum in zip(row, data, strict=True)
+        if not is_datum and cell.lower() not in MISSING
+    }
+    if not words or not any(data):
+        return bool(words)
+    named = [_plain(name) for name in (request.time, request.by, *request.values) if name]
+    if words.intersection(named) or any(map(TIME_NAME.fullmatch, words)):
+        return True
+    if data[0] or any(map(ISO_DATE.fullmatch, row)) or (request.by or "").isdecimal():
+        return False
+    raise OptionError(
+        f"the first row ({_listing(row)}) mixes text and numbers; say whether it names the "
+        "columns with --header or --no-header"
+    )
+
+
+def find(name: str, names: Sequence[str]) -> int:
+    """The column of that name, else of that name in another case, else of that number from 1."""
+    for spelling in (str, _plain):
+        found = [index for index, each in enumerate(names) if spelling(each) == spelling(name)]
+        if len(found) > 1:
+            numbers = " or ".join(str(index + 1) for index in found)
+            raise OptionError(f"several columns are named {quoted(name)}; choose {numbers}")
+        if found:
+            return found[0]
+    if name.isdecimal() and 1 <= int(name) <= len(names):
+        return int(name) - 1
+    raise OptionError(f"there is no column {quoted(name)}; the columns are {_listing(names)}")
+
+
+def choose(names: Sequence[str], first_row: Sequence[str], request: Request) -> Columns:
+    """Find the named columns, and the others where only one reading makes sense."""
+    if request.row_numbers and request.time is not None:
+        raise OptionError("give either --time or --row-numbers")
+    time = None if request.time is None else find(request.time, names)
+    by = None if request.by is None else find(request.by, names)
+    values = [find(name, names) for name in request.values]
+    taken = [index for index in (time, by, *values) if index is not None]
+    if len(set(taken)) < len(taken):
+        twice = names[max(taken, key=taken.count)]
+        raise OptionError(f"column {quoted(twice)} is given twice")
+    # A separator at the end of each line makes a last column with no name and no cells.
+    free = [i for i, name in enumerate(names) if i not in taken and (name or first_row[i])]
+    if time is None and not request.row_numbers and len(free) + bool(values) > 1:
+        time = _time_column(names, first_row, free, values)
+        free.remove(time)
+    if not values and len(free) != 1:
+        raise OptionError(f"say which column to track with --value; there are {_listing(names)}")
+    return Columns(names, time, values or free, by)
+
+
+def _time_column(
+    names: Sequence[str], first_row: Sequence[str], free: Sequence[int], values: Sequence[int]
+) -> int:
+    likely = [
+        index
+        for index in free
+        if TIME_NAME.fullmatch(_plain(names[index])) or ISO_DATE.fullmatch(first_row[index])
+    ]
+    if len(likely) == 1:
+        return likely[0]
+    if len(free) + bool(values) == 2 and all(free[0] < index for index in values):
+        return free[0]
+    raise OptionError(
+        "say which column is the time with --time, or count rows with --row-numbers; "
+        f"there are {_listing(names)}"
+    )
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _listing(names: Sequence[str]) -> str:
+    more = len(names) - LISTED_COLUMNS
+    return ", ".join(map(quoted, names[:LISTED_COLUMNS])) + f" and {more} more" * (more > 0)

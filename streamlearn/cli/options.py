@@ -1,0 +1,87 @@
+"""Options that mean the same in every command."""
+
+import re
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamlearn.cli.errors import OptionError, quoted
+
+UNITS = {
+    "microseconds": ("us",),
+    "milliseconds": ("ms",),
+    "seconds": ("s", "sec", "second", "seconds"),
+    "minutes": ("m", "min", "minute", "minutes"),
+    "hours": ("h", "hr", "hour", "hours"),
+    "days": ("d", "day", "days"),
+    "weeks": ("w", "week", "weeks"),
+}
+PICTURE_SUFFIXES = (".png", ".svg")
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+Input = Annotated[Path, Argument(metavar="[FILE]", help="A CSV file, gzipped or not; - is stdin.")]
+Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
+Values = Annotated[
+    list[str] | None, Option("--value", metavar="COL", help="A column to track; may be repeated.")
+]
+By = Annotated[str | None, Option(metavar="COL", help="Track each key in this column on its own.")]
+RowNumbers = Annotated[bool, Option("--row-numbers", help="Use row numbers, from 0, as times.")]
+Header = Annotated[
+    bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+]
+Separator = Annotated[
+    str | None, Option(metavar="CHAR", help="Comma, semicolon and tab are found without it.")
+]
+MaxDelay = Annotated[
+    str | None, Option(metavar="D", help="Settle each point within this time: 90, 30s, 5min, 2h.")
+]
+MaxGap = Annotated[str | None, Option(metavar="D", help="End a piece at a hole longer than this.")]
+Follow = Annotated[bool, Option("--follow", "-f", help="Keep reading as the file grows.")]
+Form = Annotated[
+    Format | None, Option("--format", help="By default jsonl, or csv for an --output named .csv.")
+]
+Output = Annotated[
+    Path | None, Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout.")
+]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result to a .png or .svg.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="No progress bar and no summary.")]
+
+
+def duration(text: str | None, option: str) -> int | float | timedelta | None:
+    """A bare number, in the units of the times, or a number with a unit."""
+    if text is None:
+        return None
+    try:
+        for unit, spellings in UNITS.items():
+            if match := re.fullmatch(rf"(.*[\d.]) ?(?:{'|'.join(spellings)})", text.strip()):
+                return timedelta(**{unit: float(match[1])})
+        return int(text) if text.isdecimal() else float(text)
+    except (ValueError, OverflowError):
+        raise OptionError(
+            f"{option} {quoted(text)} is not a duration such as 90, 30s, 5min or 2h"
+        ) from None
+
+
+def separator_character(text: str | None) -> str | None:
+    if text in ("tab", r"\t"):
+        return "\t"
+    if text is not None and not re.fullmatch(r'[^\w"\r\n\x80-\U0010ffff]', text):
+        raise OptionError(f"--separator {quoted(text)} is not one punctuation mark, or tab")
+    return text
+
+
+def output_format(form: Format | None, output: Path | None) -> Format:
+    return form or (Format.CSV if output and output.suffix.lower() == ".csv" else Format.JSONL)
+
+
+def check_picture(path: Path | None) -> None:
+    if path is not None and path.suffix.lower() not in PICTURE_SUFFIXES:
+        raise OptionError(f"--plot {path} must end in {' or '.join(PICTURE_SUFFIXES)}")

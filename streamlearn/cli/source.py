@@ -1,0 +1,103 @@
+"""Bytes as they arrive from a file, a gzipped file, a growing file or a pipe."""
+
+import gzip
+import os
+import queue
+import stat
+import sys
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
+from pathlib import Path
+
+from streamlearn.cli.errors import CommandError, OptionError
+from streamlearn.cli.interrupts import Interrupt
+
+# Larger blocks spread the cost of visiting each key over more rows, and take more memory.
+BLOCK_BYTES = 8 << 20
+PIPE_BYTES = 64 << 10
+# How long a new row of a growing file, or a Ctrl-C, can go unnoticed.
+POLL_SECONDS = 0.01
+
+
+class Source:
+    """An open input. `live` says that it may have to be waited for."""
+
+    def __init__(self, file: FileIO, name: str, follow: bool, interrupt: Interrupt) -> None:
+        self.name = name
+        self.interrupt = interrupt
+        self.status = os.fstat(file.fileno())
+        self._file = file
+        self._follow = follow
+        self._regular = stat.S_ISREG(self.status.st_mode)
+        self._gzipped = name.lower().endswith(".gz")
+        self.live = follow or not self._regular
+        if self._gzipped and self.live:
+            raise OptionError(f"{name} is gzipped and unfinished; pipe it through zcat")
+
+    @property
+    def fraction_read(self) -> float:
+        """Progress through a finished file."""
+        return self._file.tell() / max(self.status.st_size, 1)
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whatever has arrived since the last block, until the end or an interrupt."""
+        return self._file_blocks() if self._regular else self._pipe_blocks()
+
+    def _file_blocks(self) -> Iterator[bytes]:
+        stream = gzip.GzipFile(fileobj=self._file) if self._gzipped else self._file
+        while not self.interrupt:
+            try:
+                block = stream.read(BLOCK_BYTES)
+            except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                raise CommandError(f"{self.name} is not a whole gzip file: {error}") from error
+            if block:
+                yield block
+            elif not self._follow:
+                return
+            elif os.fstat(self._file.fileno()).st_size < self._file.tell():
+                raise CommandError(f"{self.name} was truncated while it was being followed")
+            else:
+                time.sleep(POLL_SECONDS)
+
+    def _pipe_blocks(self) -> Iterator[bytes]:
+        """A thread empties the pipe, so that a fast writer's small writes make large blocks."""
+        arrived: queue.Queue[bytes | OSError] = queue.Queue(max(BLOCK_BYTES // PIPE_BYTES, 1))
+        descriptor = os.dup(self._file.fileno())
+        threading.Thread(target=_pump, args=(descriptor, arrived), daemon=True).start()
+        ended = False
+        while not ended:
+            ended = bool(self.interrupt)
+            try:
+                parts = [arrived.get(timeout=POLL_SECONDS)]
+            except queue.Empty:
+                continue
+            parts += [arrived.get() for _ in range(arrived.qsize())]
+            yield b"".join(part for part in parts if isinstance(part, bytes))
+            if isinstance(parts[-1], OSError):
+                raise parts[-1]
+            ended = ended or not parts[-1]
+
+
+def _pump(descriptor: int, arrived: queue.Queue[bytes | OSError]) -> None:
+    try:
+        while part := os.read(descriptor, PIPE_BYTES):
+            arrived.put(part)
+        arrived.put(b"")
+    except OSError as error:
+        arrived.put(error)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def open_source(path: Path, follow: bool, interrupt: Interrupt) -> Iterator[Source]:
+    """Open a file, or standard input for `-`."""
+    standard = str(path) == "-"
+    with FileIO(sys.stdin.fileno() if standard else str(path), closefd=not standard) as file:
+        if standard and file.isatty():
+            print("Reading rows from the keyboard; Ctrl-D ends them.", file=sys.stderr)
+        yield Source(file, "standard input" if standard else path.name, follow, interrupt)

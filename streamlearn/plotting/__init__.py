@@ -1,0 +1,1 @@
+"""Pictures of points and pieces. Only the modules that draw import matplotlib."""
