@@ -17,6 +17,11 @@ from streamlearn.cli.source import Source
 ROW_LIMIT_BYTES = 1_000_000
 # Rarest in ordinary text first: a semicolon-separated header may well hold a comma.
 SEPARATORS = "\t;,"
+TOO_LONG = "the row is longer than 1 MB; is a line break or a closing quotation mark missing?"
+CSV_FAULTS = {
+    "field larger": TOO_LONG,
+    "new-line character": "a line ends in a bare carriage return; use LF or CRLF",
+}
 
 
 @dataclass
@@ -83,10 +88,7 @@ class Table:
         done = self._line - first_line
         self._pending = data[ends[done - 1] :] if done else data
         if len(self._pending) > ROW_LIMIT_BYTES:
-            raise CommandError(
-                f"line {self._line}: the row is longer than 1 MB; "
-                "is a line break or a closing quotation mark missing?"
-            )
+            raise CommandError(f"line {self._line}: {TOO_LONG}")
 
     def _parse(self, data: bytes, ends: NDArray[np.int64]) -> Iterator[Cells]:
         """Plain rows go to polars, which is fast but pads short rows and cannot name a line."""
@@ -168,11 +170,8 @@ class Table:
             ) from error
         except csv.Error as error:
             if not exhausted:
-                cause = (
-                    "a line ends in a bare carriage return; use LF or CRLF"
-                    if "new-line" in str(error)
-                    else f"badly quoted cell ({error})"
-                )
+                known = (cause for start, cause in CSV_FAULTS.items() if start in str(error))
+                cause = next(known, f"badly quoted cell ({error})")
                 raise CommandError(f"line {self._line}: {cause}") from error
 
     def _trimmed(self, row: Sequence[str], line: int) -> list[str]:

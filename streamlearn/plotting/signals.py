@@ -8,6 +8,7 @@ from pathlib import Path
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from streamlearn.plotting.sketch import SignalSketch
@@ -17,11 +18,14 @@ PIECE_COLOUR = "#d1401f"
 # Up to this many, points and the ends of pieces are drawn large enough to tell apart.
 FEW_POINTS = 3_000
 FEW_PIECES = 300
+# Matplotlib fails if even the margin of an axis leaves these dates.
+DRAWABLE_DAYS = date2num(np.array(["0001-01-01", "9999-12-31"], "datetime64[D]"))  # type: ignore[no-untyped-call]
 STYLE = {
     "text.parse_math": False,  # Labels are the user's text, dollar signs and all.
     "text.usetex": False,
     "svg.fonttype": "none",
     "date.converter": "concise",
+    "axes.xmargin": 0.01,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "agg.path.chunksize": 10_000,
@@ -37,6 +41,8 @@ def save_signals(sketches: Sequence[SignalSketch], path: Path, title: str) -> No
         panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
         for axes, sketch in zip(panels, sketches, strict=False):
             draw_signal(axes, sketch)
+        if any(sketch.dated for sketch in sketches):
+            panels[0].set_xlim(*np.clip(panels[0].get_xlim(), *DRAWABLE_DAYS))
         if sketches:
             handles, labels = panels[0].get_legend_handles_labels()
             figure.legend(handles, labels, loc="outside upper right", ncols=2, frameon=False)
