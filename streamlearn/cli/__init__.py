@@ -41,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     """The console script."""
-    # Importing numba and polars makes some 200,000 lasting objects. Searching them for cycles,
+    # Importing numba and polars makes a great many lasting objects. Searching them for cycles,
     # at start-up and again at exit, would take longer than tracking most files.
     gc.set_threshold(500_000)
     status = run(sys.argv[1:])

@@ -10,7 +10,7 @@ import typer
 
 from streamlearn.cli.track import track
 
-# In litres a second, about twice the ripple of the flow between its drops.
+# In litres a second: just above the ripple of the steady flow.
 TOLERANCE = 2.0
 
 

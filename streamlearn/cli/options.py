@@ -27,7 +27,7 @@ class Format(StrEnum):
     CSV = "csv"
 
 
-Input = Annotated[Path, Argument(metavar="[FILE]", help="A CSV file, gzipped or not; - is stdin.")]
+Input = Annotated[Path, Argument(metavar="FILE", help="A CSV file, gzipped or not; - is stdin.")]
 Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
 Values = Annotated[
     list[str] | None, Option("--value", metavar="COL", help="A column to track; may be repeated.")

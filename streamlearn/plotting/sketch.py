@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 # Several to a pixel, so that thinning to the extremes of each does not show.
 TIME_BINS = 4_000
 POINT_LIMIT = 10 * TIME_BINS
-CURVE_SAMPLES = 16
+CURVE_SAMPLES = 32
 
 
 class Trace:
