@@ -34,31 +34,26 @@ def test_the_command_gives_the_pieces_of_the_library(tmp_path, given):
 
 
 @pytest.mark.parametrize(
-    ("mode", "same_interleaving"),
+    "mode",
     [
-        ("--tolerance=1", True),
-        ("--tolerance=3 --max-delay=40", True),
-        ("--max-pieces=5", True),
-        ("--max-degree=1", False),
-        ("--tolerance=1 --max-degree=3", False),
+        "--tolerance=1",
+        "--tolerance=3 --max-delay=40",
+        "--max-pieces=5",
+        "--max-degree=1",
+        "--max-delay=40",
+        "--tolerance=1 --max-degree=3",
     ],
 )
 @settings(max_examples=3, deadline=None, derandomize=True)
 @example(block_bytes=150)
 @given(block_bytes=st.integers(200, 9000))
-def test_output_is_the_same_however_the_input_is_chunked(
-    tmp_path_factory, mode, same_interleaving, block_bytes
-):
+def test_output_is_the_same_however_the_input_is_chunked(tmp_path_factory, mode, block_bytes):
     path = tmp_path_factory.mktemp("chunks") / "sensors.csv"
     path.write_text(SENSORS)
     line = ("track", path, *SEVERAL, *mode.split())
     whole = command(*line)
     assert sum(piece["count"] for piece in whole.pieces) == 900 + 818
     chunked = command(*line, block_bytes=block_bytes)
-    if not same_interleaving:
-        for outcome in (whole, chunked):
-            lines = outcome.out.splitlines()
-            outcome.out = "\n".join(sorted(lines, key=lambda text: text.partition('"start"')[0]))
     assert chunked == whole
 
 

@@ -53,11 +53,7 @@ class Signals:
         self._dates: DateStyle | None = None
 
     def update(self, batch: Batch) -> pl.DataFrame | None:
-        """Track a batch. Pieces come in the order of the rows that follow their last points.
-
-        Where that row is also the one that settles a piece, as for lines within a tolerance, the
-        order cannot depend on how the input was chunked.
-        """
+        """Track a batch. Pieces come in the order of the rows that settled them."""
         self._time_type, self._dates = batch.times.dtype, batch.dates
         taken, places = [], []
         for key, rows in batch.groups():
@@ -72,8 +68,8 @@ class Signals:
                     signal.sketch.add_points(t[present], y[present])
                 if pieces := self._take(signal):
                     taken.append((signal, pieces))
-                    following = np.clip(pieces["next_point"] - before, 0, present.sum() - 1)
-                    places.append(rows[present][following] * len(batch.values) + position)
+                    settling = pieces["last_point"] + pieces["lag"] - before
+                    places.append(rows[present][settling] * len(batch.values) + position)
         if not taken:
             return None
         frame = self._frame(taken)
@@ -100,8 +96,8 @@ class Signals:
         if not len(settled):
             return None
         pieces = dict(settled.columns())
-        pieces["next_point"] = signal.points_settled + np.cumsum(pieces["count"])
-        signal.points_settled = int(pieces["next_point"][-1])
+        pieces["last_point"] = signal.points_settled + np.cumsum(pieces["count"]) - 1
+        signal.points_settled = int(pieces["last_point"][-1]) + 1
         if signal.sketch:
             signal.sketch.add_pieces(pieces)
         return pieces

@@ -94,7 +94,8 @@ class Clock:
                 return (_UTC_EPOCH + count * _MICROSECOND).astimezone(self.zone)
             return _EPOCH + count * _MICROSECOND
         if issubclass(self.form, datetime):
-            return self.form(np.datetime64(count, self.unit), tz="UTC").tz_convert(self.zone)  # type: ignore[call-overload]
+            stamp = sys.modules["pandas"].Timestamp(np.datetime64(count, self.unit), tz="UTC")  # type: ignore[call-overload]
+            return stamp.tz_convert(self.zone)
         if issubclass(self.form, timedelta):
             return self.form(ticks)
         return self.form(count, self.unit)

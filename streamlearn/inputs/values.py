@@ -29,7 +29,7 @@ def as_value(value: Any, name: str) -> float:
 def as_values(values: Any, name: str) -> Array:
     """An array of values as numbers, of any shape."""
     if type(values) is not np.ndarray and np.ma.isMaskedArray(values):
-        values = values.astype(float).filled(math.nan)
+        values = np.ma.filled(values.astype(float), math.nan)
     array = np.asarray(values)
     if array.dtype.kind not in "fiub":
         array = np.asarray(values, dtype=object)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
+from numba.core import cgutils
+from numba.extending import lower_builtin, register_jitable, type_callable
 from numpy.typing import NDArray
 from platformdirs import user_cache_dir
 
@@ -59,6 +60,24 @@ def helper(function: F) -> F:
 def inlined(function: F) -> F:
     """A `helper` for inner loops, which is compiled into each of its callers."""
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def local(dtype: np.dtype[Any]) -> Callable[[], Record]:
+    """A function that gives a zeroed record which lasts until its caller returns.
+
+    Compiled, the record is on the stack, where its fields can be kept in registers.
+    """
+    kind = numba.from_dtype(dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(kind), zfill=True)
+
+    def make() -> Record:
+        return np.zeros(1, dtype)[0]
+
+    type_callable(make)(lambda context: lambda: kind)
+    lower_builtin(make)(emit)
+    return make
 
 
 @cache

@@ -7,9 +7,11 @@ lower degree as well: term k alone explains `weight[k] * target[k] ** 2` of the 
 `terms` is the number of coefficients kept: one more than the highest degree.
 """
 
-from streamlearn.numerics.compile import Array, Record, helper, inlined, record
+from streamlearn.numerics.compile import Array, Record, helper, inlined, local, record
 from streamlearn.numerics.instants import elapsed
 from streamlearn.numerics.polynomials import TERMS
+
+_CELLS = TERMS * (TERMS - 1) // 2
 
 FIT = record(
     start="c16",  # times are measured from here, the first point added...
@@ -19,21 +21,23 @@ FIT = record(
     residual="f8",  # squared error that no term explains
     weight=("f8", TERMS),
     target=("f8", TERMS),
-    factor=("f8", TERMS * (TERMS - 1) // 2),  # above the unit diagonal, column by column
+    factor=("f8", _CELLS),  # above the unit diagonal, column by column
 )
+
+empty_fit = local(FIT)
 
 # A term whose column is this small beside the one before is rounding, not data.
 _RANK_LEVEL = 1e-20
 
 
 @inlined
-def clear(fit: Record) -> None:
-    fit.count = 0
-    fit.residual = 0.0
+def assign(fit: Record, other: Record) -> None:
+    fit.start, fit.origin, fit.end = other.start, other.origin, other.end
+    fit.count, fit.residual = other.count, other.residual
     for k in range(TERMS):
-        fit.weight[k] = fit.target[k] = 0.0
-    for k in range(len(fit.factor)):
-        fit.factor[k] = 0.0
+        fit.weight[k], fit.target[k] = other.weight[k], other.target[k]
+    for k in range(_CELLS):
+        fit.factor[k] = other.factor[k]
 
 
 @inlined
@@ -94,7 +98,12 @@ def add_fit(fit: Record, terms: int, other: Record) -> None:
         fit.origin = other.origin
     h = elapsed(fit.start, other.start)
     f = other.factor
-    rows = ((1.0, f[0], f[1], f[3]), (0.0, 1.0, f[2], f[4]), (0.0, 0.0, 1.0, f[5]), (0.0, 0.0, 0.0, 1.0))
+    rows = (
+        (1.0, f[0], f[1], f[3]),
+        (0.0, 1.0, f[2], f[4]),
+        (0.0, 0.0, 1.0, f[5]),
+        (0.0, 0.0, 0.0, 1.0),
+    )
     for k in range(terms):
         a, b, c, d = rows[k]
         moved = (a, b + h * a, c + h * (2 * b + h * a), d + h * (3 * c + h * (3 * b + h * a)))

@@ -58,6 +58,9 @@ class Tracker(ABC):
         self._settled = Shelf(piece)
         self._open: int | None = 0  # how many open pieces lie behind the settled ones, if known
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_open": None}
+
     @abstractmethod
     def _new_fitter(self) -> Fitter: ...
 

@@ -21,6 +21,9 @@ class Shelf:
         self._records = np.empty(0, dtype)
         self.size = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_records": self.records, "size": self.size}
+
     @property
     def records(self) -> Array:
         return self._records[: self.size]

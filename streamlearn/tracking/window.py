@@ -1,6 +1,7 @@
 """The points that a tracker still needs, cut into runs at gaps and steps back in time."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def _admit(
             continue
         now = times[size] = times[i]
         step = elapsed(latest, now)
-        fresh[size] = not _TINY_STEP < step <= max_gap and _breaks(tally, now, step, max_gap, size - first)
+        ordinary = _TINY_STEP < step <= max_gap or step == 0 or tally.points + size == first
+        fresh[size] = not ordinary and _breaks(tally, now, step, max_gap)
         latest = now
         size += 1
     if size > first:
@@ -59,9 +61,7 @@ def _admit(
 
 
 @inlined
-def _breaks(tally: Record, now: complex, step: float, max_gap: float, admitted: int) -> bool:
-    if step == 0 or tally.points + admitted == 0:
-        return False
+def _breaks(tally: Record, now: complex, step: float, max_gap: float) -> bool:
     if step < 0:
         tally.steps_back += 1
     elif step > max_gap:
@@ -86,6 +86,10 @@ class Window:
         self._fresh = np.empty(0, bool)
         self._start = self._stop = 0
 
+    def __getstate__(self) -> dict[str, Any]:
+        held = dict(zip(("_times", "_values", "_fresh"), self.arrays(), strict=True))
+        return held | {"tally": self.tally, "_start": 0, "_stop": len(self)}
+
     def __len__(self) -> int:
         return self._stop - self._start
 
@@ -93,14 +97,18 @@ class Window:
         held = slice(self._start, self._stop)
         return self._times[held], self._values[held], self._fresh[held]
 
-    def extend(self, times: Array | list[complex], values: Array | list[float], max_gap: float) -> None:
+    def extend(
+        self, times: Array | list[complex], values: Array | list[float], max_gap: float
+    ) -> None:
         """Append checked points. `values` is flat."""
         if self._stop + len(times) > len(self._times):
             self._make_room(len(times))
         start, stop = self._stop, self._stop + len(times)
         self._times[start:stop] = times
         self._values[start:stop].ravel()[:] = values
-        self._stop = _admit(self.tally, self._times, self._values, self._fresh, start, stop, max_gap)
+        self._stop = _admit(
+            self.tally, self._times, self._values, self._fresh, start, stop, max_gap
+        )
 
     def drop(self, count: int) -> None:
         """Forget the oldest points."""

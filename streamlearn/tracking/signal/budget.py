@@ -66,7 +66,7 @@ def _price_splits(
 def _rebuild(segments: Array, scorings: Array, atoms: Atoms, described: bool) -> None:
     for k in range(len(segments)):
         segment = segments[k]
-        refit(segment, scorings[0].terms, atoms, segment.first, segment.stop)
+        refit(segment, scorings[0], atoms, segment.first, segment.stop)
         if described:
             describe(segment, scorings[0], atoms)
 
@@ -76,7 +76,7 @@ class _Summary:
 
     def __init__(self, atoms: Atoms, fresh: Array, scorings: Array) -> None:
         self._atoms, self._fresh, self._scorings = atoms, fresh, scorings
-        self._scores = np.empty(len(fresh) + 1)
+        self._scores = np.empty((2, len(fresh) + 1))
 
     def segments(self, firsts: Array, described: bool = False) -> Array:
         segments = np.zeros(len(firsts), SEGMENT)

@@ -21,6 +21,7 @@ PIECE = record(
     coefficients=("f8", TERMS),  # of the powers of ticks since the start
     rmse="f8",
     max_error="f8",
+    lag="i8",  # points after its last, up to the one that settled it
 )
 
 
@@ -106,11 +107,14 @@ class Pieces(PieceSequence[Piece]):
                 *(clock.time(start), clock.time(end), count, degree, rmse, max_error),
                 *(tuple(c.tolist()), start, elapsed(start, end), clock),
             )
-            for start, end, count, degree, c, rmse, max_error in records.tolist()
+            for start, end, count, degree, c, rmse, max_error, _ in records.tolist()
         ]
 
     def columns(self) -> dict[str, Array]:
-        """The pieces' attributes as arrays. Dates with a time zone are in UTC."""
+        """The pieces' attributes as arrays. Dates with a time zone are in UTC.
+
+        `lag` counts the points after a settled piece's last, up to the one that settled it.
+        """
         records, scale = self._records, self._clock.ticks_per_unit
         start, end, c = records["start"], records["end"], records["coefficients"]
         span = elapsed(start, end)  # type: ignore[arg-type]
@@ -124,6 +128,7 @@ class Pieces(PieceSequence[Piece]):
             "slope": _mean_slope(c.T, span) * scale,
             "rmse": records["rmse"].copy(),
             "max_error": records["max_error"].copy(),
+            "lag": records["lag"].copy(),
             "coefficients": c * scale ** np.arange(TERMS),
         }
 

@@ -7,41 +7,48 @@ here scans the atoms once in each direction, and is made only if it lowers the t
 import math
 
 from streamlearn.numerics.compile import Array, Record, helper
-from streamlearn.tracking.signal.segments import Atoms, assess, include, refit, score_of
+from streamlearn.numerics.fits import assign, empty_fit
+from streamlearn.tracking.signal.segments import Atoms, assess, extend, refit, scan, score_of
 
 # A move must save this share of the penalty, so that rounding never decides between equals.
 _MARGIN = 1e-6
+_NEAR = 12  # atoms on each side of a boundary that are searched before the rest
 
 
 @helper
 def best_cut(
-    before: Record, after: Record, first: int, stop: int, scoring: Record, atoms: Atoms, scores: Array
+    before: Record,
+    after: Record,
+    first: int,
+    stop: int,
+    scoring: Record,
+    atoms: Atoms,
+    scores: Array,
 ) -> tuple[int, float]:
     """The best place among the atoms from `first` to `stop` for a boundary, and the score then.
 
     `before` and `after` are fits of what lies on either side of those atoms, and may be empty.
     """
-    terms, penalty = scoring.terms, scoring.penalty
-    scoring.work = before
-    fit = scoring.work
-    scores[first] = assess(fit, terms, penalty)[0] if fit.count else math.inf
-    for i in range(first, stop):
-        include(fit, terms, atoms, i)
-        scores[i + 1] = assess(fit, terms, penalty)[0]
-    scoring.work = after
-    cut, best = stop, scores[stop] + assess(fit, terms, penalty)[0] if fit.count else math.inf
-    margin = _MARGIN * penalty
-    for i in range(stop - 1, first - 1, -1):
-        include(fit, terms, atoms, i)
-        score = scores[i] + assess(fit, terms, penalty)[0]
+    leading, trailing, fit = scores[0, 1:], scores[1], empty_fit()
+    assign(fit, before)
+    scan(fit, scoring, atoms, first, stop, 1, leading)
+    assign(fit, after)
+    scan(fit, scoring, atoms, first, stop, -1, trailing)
+    scores[0, first] = score_of(before, scoring) if before.count else math.inf
+    scores[1, stop] = score_of(after, scoring) if after.count else math.inf
+    cut, best, margin = first, math.inf, _MARGIN * scoring.penalty
+    for i in range(first, stop + 1):
+        score = scores[0, i] + scores[1, i]
         if score < best - margin:
             cut, best = i, score
     return cut, best
 
 
 @helper
-def best_split(first: int, stop: int, scoring: Record, atoms: Atoms, scores: Array) -> tuple[int, float]:
-    return best_cut(scoring.nothing, scoring.nothing, first, stop, scoring, atoms, scores)
+def best_split(
+    first: int, stop: int, scoring: Record, atoms: Atoms, scores: Array
+) -> tuple[int, float]:
+    return best_cut(empty_fit(), empty_fit(), first, stop, scoring, atoms, scores)
 
 
 @helper
@@ -53,9 +60,13 @@ def split_gain(segment: Record, scoring: Record, atoms: Atoms, scores: Array) ->
 
 
 @helper
-def _recut(left: Record, right: Record, cut: int, terms: int, atoms: Atoms) -> None:
-    refit(left, terms, atoms, left.first, cut)
-    refit(right, terms, atoms, cut, right.stop)
+def _recut(left: Record, right: Record, cut: int, scoring: Record, atoms: Atoms) -> None:
+    if cut < left.stop:
+        refit(left, scoring, atoms, left.first, cut)
+    else:
+        extend(left, scoring, atoms, cut)
+    if cut != right.first:
+        refit(right, scoring, atoms, cut, right.stop)
 
 
 @helper
@@ -63,11 +74,19 @@ def slide(left: Record, right: Record, scoring: Record, atoms: Atoms, scores: Ar
     """Move the boundary between two segments to its best place."""
     if right.fresh:
         return False
-    cut, score = best_split(left.first, right.stop, scoring, atoms, scores)
+    boundary, before, after = right.first, empty_fit(), empty_fit()
+    first = max(left.first, boundary - _NEAR - (right.stop - boundary) // 8)
+    stop = min(right.stop, boundary + _NEAR + (boundary - left.first) // 8)
+    scan(before, scoring, atoms, left.first, first, 1, scores[0, :0])
+    scan(after, scoring, atoms, stop, right.stop, -1, scores[0, :0])
+    cut, score = best_cut(before, after, first, stop, scoring, atoms, scores)
+    # A best place near the edge of the search may be beaten beyond it.
+    if min(cut - first, stop - cut) < (stop - first) // 8 and (before.count or after.count):
+        cut, score = best_split(left.first, right.stop, scoring, atoms, scores)
     now = score_of(left.fit, scoring) + score_of(right.fit, scoring)
-    if cut == right.first or not score < now - _MARGIN * scoring.penalty:
+    if cut == boundary or not score < now - _MARGIN * scoring.penalty:
         return False
-    _recut(left, right, cut, scoring.terms, atoms)
+    _recut(left, right, cut, scoring, atoms)
     return True
 
 
@@ -79,5 +98,5 @@ def dissolve(three: Array, scoring: Record, atoms: Atoms, scores: Array) -> bool
     now = score_of(left.fit, scoring) + score_of(middle.fit, scoring) + score_of(right.fit, scoring)
     if not score < now + scoring.penalty:
         return False
-    _recut(left, right, cut, scoring.terms, atoms)
+    _recut(left, right, cut, scoring, atoms)
     return True

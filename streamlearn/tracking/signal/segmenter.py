@@ -13,8 +13,8 @@ from typing import Self
 import numpy as np
 
 from streamlearn.merging.stopping import ErrorLevel
-from streamlearn.numerics.compile import Array, Record, helper, inlined, kernel, record
-from streamlearn.numerics.fits import add_point
+from streamlearn.numerics.compile import Array, Record, helper, kernel, record
+from streamlearn.numerics.fits import add_point, assign, empty_fit
 from streamlearn.tracking.shelf import Shelf, copied
 from streamlearn.tracking.signal.noise import noise_variance
 from streamlearn.tracking.signal.polish import dissolve, slide, split_gain
@@ -22,6 +22,7 @@ from streamlearn.tracking.signal.segments import (
     SCORING,
     SEGMENT,
     Atoms,
+    assess,
     coalesce,
     describe,
     merge_cost,
@@ -32,9 +33,9 @@ from streamlearn.tracking.signal.segments import (
 from streamlearn.tracking.window import WINDOW, Window, overdue
 
 # A point is absorbed if it costs at most this share of the penalty. Less means more merges to make.
-_ABSORB = 0.75
+_ABSORB = 0.6
 _CAPACITY = 12  # open segments
-_FOLLOWERS = 3  # a segment settles when this many follow it: more is slower, and slightly better
+_FOLLOWERS = 2  # a segment settles when this many follow it: more is slower, and slightly better
 _PLAIN_BOUNDARY = 20  # penalties saved by a boundary that further points are unlikely to move
 # The noise is first estimated from _WARM_UP points, later from the last _NOISE_SPAN. Every _GLANCE
 # points, noise that has grown _LOUDER times in variance replaces the estimate at once.
@@ -54,6 +55,7 @@ _STATE = record(
     low="i8",
     high="i8",
     seen="i8",
+    heard="i8",  # points that the noise estimate has used, which at first is more than `seen`
     next_glance="i8",
     next_estimate="i8",
     quiet_since="i8",  # points before this one say nothing of today's noise
@@ -68,7 +70,9 @@ Points = tuple[Array, Array, Array]
 
 
 @helper
-def _warm_up(state: Record, oldest: complex, points: Points, max_delay: float, closing: bool) -> int:
+def _warm_up(
+    state: Record, oldest: complex, points: Points, max_delay: float, closing: bool
+) -> int:
     """How many points ahead the first estimate may use, or -1 if it should wait for more."""
     times, _, fresh = points
     wanted = _WARM_UP - state.seen
@@ -98,19 +102,29 @@ def _listen(state: Record, scoring: Record, points: Points, ahead: int, scratch:
             scoring.variance = variance
             occam = 3 * math.log(max(seen, _SHORTEST_STREAM)) * variance
             scoring.penalty = max(occam, state.floor)
+    state.heard = seen
     state.next_glance, state.opened = seen + (0 if ahead else _GLANCE), 0
 
 
-@inlined
-def _absorb(segment: Record, scoring: Record, time: complex, value: float) -> bool:
-    before = score_of(segment.fit, scoring)
-    scoring.work = segment.fit
-    add_point(scoring.work, scoring.terms, time, value)
-    if rise(scoring, before) > _ABSORB * scoring.penalty:
-        return False
-    segment.fit = scoring.work
-    segment.stop += 1
-    return True
+@helper
+def _absorb(
+    segment: Record, scoring: Record, points: Points, stop: int, start: complex, max_delay: float
+) -> int:
+    """Extend a segment over the points before `stop` that plainly fit it. Returns their number."""
+    times, values, fresh = points
+    terms, penalty, first = scoring.terms, scoring.penalty, segment.stop
+    fit = empty_fit()
+    assign(fit, segment.fit)
+    before, i = score_of(fit, scoring), first
+    while i < stop and not (fresh[i] or overdue(start, times[i], max_delay)):
+        add_point(fit, terms, times[i], values[i])
+        score, _, rounding = assess(fit, terms, penalty)
+        if rise(score, rounding, before) > _ABSORB * penalty:
+            break
+        assign(segment.fit, fit)
+        before, i = score, i + 1
+    segment.stop = i
+    return i - first
 
 
 @helper
@@ -144,8 +158,8 @@ def _polish(state: Record, segments: Array, scoring: Record, atoms: Atoms, score
                 for j in range(state.open, k, -1):
                     segments[j] = segments[j - 1]
                 right = segments[k + 1]
-                refit(right, scoring.terms, atoms, cut, segment.stop)
-                refit(segment, scoring.terms, atoms, segment.first, cut)
+                refit(right, scoring, atoms, cut, segment.stop)
+                refit(segment, scoring, atoms, segment.first, cut)
                 segment.polished, right.polished, right.fresh = 0, 0, False
                 state.open += 1
                 state.splits += 1
@@ -169,14 +183,17 @@ def _confirmed(state: Record, segments: Array, scoring: Record) -> bool:
     if state.open < 2 or since < _GLANCE:
         return False
     saved = merge_cost(segments[0], segments[1], scoring)
-    return since >= max(segments[0].fit.count, 4 * _GLANCE) or saved > _PLAIN_BOUNDARY * scoring.penalty
+    return (
+        since >= max(segments[0].fit.count, 4 * _GLANCE)
+        or saved > _PLAIN_BOUNDARY * scoring.penalty
+    )
 
 
 @helper
 def _fold(state: Record, segments: Array, scoring: Record, atoms: Atoms) -> None:
-    """Replace the older half of the oldest segment's points by a summary, in the last one's place."""
+    """Sum up the older half of the oldest segment's points, in the place of the last of them."""
     oldest, summary = segments[0], segments[state.open]
-    refit(summary, scoring.terms, atoms, oldest.first, oldest.first + WINDOW // 2)
+    refit(summary, scoring, atoms, oldest.first, oldest.first + WINDOW // 2)
     describe(summary, scoring, atoms)
     segments[_CAPACITY] = summary
     oldest.first, oldest.polished, state.folded = summary.stop - 1, 0, 1
@@ -206,17 +223,21 @@ def _advance(
                 ahead = _warm_up(state, start, points, max_delay, closing)
                 if ahead < 0:
                     break
-            _listen(state, scoring, points, ahead, scratch)
-        due = i == len(times) or fresh[i] or overdue(oldest.fit.start, times[i], max_delay)
-        full = i - oldest.first >= WINDOW
+            _listen(state, scoring, points, ahead, scratch[0])
         if state.open > 0 and not state.reviewing:
             last = segments[state.open - 1]
-            grown = last.fit.count >= max(2 * last.polished, _GLANCE)
-            if not (due or full or grown) and _absorb(last, scoring, times[i], values[i]):
-                state.cursor, state.seen = i + 1, state.seen + 1
+            pause = min(len(times), i + max(state.next_glance - state.seen, 1))
+            grown = i + max(2 * last.polished, _GLANCE) - last.fit.count
+            stop = min(pause, grown, oldest.first + WINDOW)
+            taken = _absorb(last, scoring, points, stop, oldest.fit.start, max_delay)
+            state.cursor, state.seen = i + taken, state.seen + taken
+            if taken and state.cursor == pause:
                 continue
             state.reviewing, state.priced, state.splits = True, False, 0
+        i = state.cursor
         if state.open > 0:
+            due = i == len(times) or fresh[i] or overdue(oldest.fit.start, times[i], max_delay)
+            full = i - oldest.first >= WINDOW
             if not state.priced and _could_merge(state, segments, scoring):
                 return _MERGE
             state.priced = not _polish(state, segments, scoring, atoms, scratch)
@@ -227,6 +248,7 @@ def _advance(
                 return _AGAIN
             if due or full or _confirmed(state, segments, scoring):
                 describe(oldest, scoring, atoms)
+                oldest.piece.lag = i - oldest.stop + max(state.heard - state.seen, 1)
                 out[state.settled] = oldest
                 _remove(state, segments, 0)
                 state.settled, state.folded = state.settled + 1, 0
@@ -234,9 +256,11 @@ def _advance(
                 if state.settled == len(out):
                     return _AGAIN
                 continue
-        if state.open == 0 or not _absorb(segments[state.open - 1], scoring, times[i], values[i]):
+        if state.open == 0 or not _absorb(
+            segments[state.open - 1], scoring, points, i + 1, times[i], max_delay
+        ):
             new = segments[state.open]
-            refit(new, scoring.terms, atoms, i, i + 1)
+            refit(new, scoring, atoms, i, i + 1)
             new.fresh, new.polished = fresh[i], 0
             state.open, state.opened = state.open + 1, state.opened + 1
         state.cursor, state.seen, state.reviewing = i + 1, state.seen + 1, False
@@ -245,7 +269,7 @@ def _advance(
 
 @kernel
 def _release(states: Array, segments: Array) -> tuple[int, int]:
-    """Let go of the points that are no longer needed. Returns their number and that of `settled`."""
+    """Let go of points that are no longer needed. Returns their number, and `settled`."""
     state = states[0]
     count = max(state.cursor - _NOISE_SPAN, 0)
     if state.open:
@@ -278,7 +302,7 @@ class Segmenter:
         """
         times, values, fresh = window.arrays()
         states, scorings, segments = self._states, self.scorings, self._segments
-        scratch, written, status = np.empty(len(times) + 1), 0, _AGAIN
+        scratch, written, status = np.empty((2, len(times) + 1)), 0, _AGAIN
         while status != _DONE and written < len(out):
             points = times[dropped:], values[dropped:].ravel(), fresh[dropped:]
             arguments = states, scorings, segments, points, out[written:], scratch
@@ -300,9 +324,9 @@ class Segmenter:
         return twin
 
     def _merge(self) -> None:
-        state, rule = self._states[0], ErrorLevel(self.scorings["penalty"].item())
-        among = range(state["low"], state["high"])
-        state["open"], _ = coalesce(self._segments[: state["open"]], self.scorings, rule, among)
+        states, rule = self._states, ErrorLevel(self.scorings["penalty"].item())
+        count, among = states["open"], range(states["low"].item(), states["high"].item())
+        count[0], _ = coalesce(self._segments[: count.item()], self.scorings, rule, among)
 
 
 class NoiseFitter(Segmenter):

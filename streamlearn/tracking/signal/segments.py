@@ -1,12 +1,22 @@
 """Least-squares pieces while they can still change: their score, and how they merge."""
 
 import math
+from functools import partial
 from typing import TypeAlias
 
 from streamlearn.merging.merger import Merger
 from streamlearn.merging.stopping import Rule
 from streamlearn.numerics.compile import Array, Record, helper, inlined, kernel, record
-from streamlearn.numerics.fits import FIT, add_fit, add_point, clear, explained, solve, supports
+from streamlearn.numerics.fits import (
+    FIT,
+    add_fit,
+    add_point,
+    assign,
+    empty_fit,
+    explained,
+    solve,
+    supports,
+)
 from streamlearn.numerics.instants import elapsed
 from streamlearn.numerics.polynomials import value_at, widest_gap
 from streamlearn.tracking.signal.pieces import PIECE
@@ -24,8 +34,6 @@ SCORING = record(
     terms="i8",
     variance="f8",  # of the noise
     penalty="f8",  # the squared error that a piece must save to be worth having
-    work=FIT,
-    nothing=FIT,  # stays empty
 )
 
 Atoms: TypeAlias = tuple[Array, Array, Array]
@@ -68,36 +76,72 @@ def score_of(fit: Record, scoring: Record) -> float:
 
 
 @inlined
-def rise(scoring: Record, before: float) -> float:
-    """How much worse the working fit scores than its parts did, if it is more than rounding."""
-    score, _, rounding = assess(scoring.work, scoring.terms, scoring.penalty)
+def rise(score: float, rounding: float, before: float) -> float:
+    """How much worse a fit scores than its parts did, if it is more than rounding."""
     return max(score - before - 4 * rounding, 0.0)
 
 
 @inlined
-def include(fit: Record, terms: int, atoms: Atoms, i: int) -> None:
-    summaries, times, values = atoms
-    if i < len(summaries):
-        add_fit(fit, terms, summaries[i].fit)
-    else:
-        add_point(fit, terms, times[i], values[i])
+def _scan_points(
+    fit: Record, terms: int, penalty: float, atoms: Atoms, span: range, scores: Array
+) -> None:
+    _, times, values = atoms
+    held = empty_fit()
+    assign(held, fit)
+    for i in span:
+        add_point(held, terms, times[i], values[i])
+        if len(scores):
+            scores[i] = assess(held, terms, penalty)[0]
+    assign(fit, held)
 
 
 @helper
-def refit(segment: Record, terms: int, atoms: Atoms, first: int, stop: int) -> None:
-    segment.first, segment.stop = first, stop
-    clear(segment.fit)
-    for i in range(first, stop):
-        include(segment.fit, terms, atoms, i)
+def scan(
+    fit: Record, scoring: Record, atoms: Atoms, first: int, stop: int, step: int, scores: Array
+) -> None:
+    """Add the atoms from `first` to `stop` to a fit, forwards or (step -1) backwards.
+
+    Unless `scores` is empty, it gets the fit's score after each atom, at the atom's index.
+    """
+    summaries, terms, penalty = atoms[0], scoring.terms, scoring.penalty
+    points = min(max(first, len(summaries)), stop)
+    for summarised in (step > 0, step < 0):
+        low, high = (first, points) if summarised else (points, stop)
+        span = range(low, high) if step > 0 else range(high - 1, low - 1, -1)
+        if summarised:
+            for i in span:
+                add_fit(fit, terms, summaries[i].fit)
+                if len(scores):
+                    scores[i] = score_of(fit, scoring)
+        elif terms == 2:  # spelt out, so that lines get a loop of their own
+            _scan_points(fit, 2, penalty, atoms, span, scores)
+        else:
+            _scan_points(fit, terms, penalty, atoms, span, scores)
+
+
+@inlined
+def extend(segment: Record, scoring: Record, atoms: Atoms, stop: int) -> None:
+    no_scores = atoms[2][:0]
+    scan(segment.fit, scoring, atoms, segment.stop, stop, 1, no_scores)
+    segment.stop = stop
+
+
+@helper
+def refit(segment: Record, scoring: Record, atoms: Atoms, first: int, stop: int) -> None:
+    segment.first = segment.stop = first
+    segment.fit = empty_fit()
+    extend(segment, scoring, atoms, stop)
 
 
 @helper
 def merge_cost(left: Record, right: Record, scoring: Record) -> float:
     if right.fresh:
         return math.inf
-    scoring.work = left.fit
-    add_fit(scoring.work, scoring.terms, right.fit)
-    return rise(scoring, score_of(left.fit, scoring) + score_of(right.fit, scoring))
+    both = empty_fit()
+    assign(both, left.fit)
+    add_fit(both, scoring.terms, right.fit)
+    score, _, rounding = assess(both, scoring.terms, scoring.penalty)
+    return rise(score, rounding, score_of(left.fit, scoring) + score_of(right.fit, scoring))
 
 
 @helper
@@ -153,10 +197,8 @@ def coalesce(segments: Array, scorings: Array, stop: Rule, among: range) -> tupl
 
     Returns how many segments are left, and the cost of the merge that was refused (0 if none was).
     """
-    merger = Merger[int](
-        lambda a, b: _cost(segments, scorings, a, b),
-        lambda a, b: _merge(segments, scorings, a, b),
-        stop,
+    merger: Merger[int] = Merger(
+        partial(_cost, segments, scorings), partial(_merge, segments, scorings), stop
     )
     merger.extend(among)
     merger.run()

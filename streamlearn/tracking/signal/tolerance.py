@@ -35,6 +35,7 @@ _STATE = record(
     max_degree="i8",
     first="i8",  # where the open piece starts in the window; negative once that point is dropped
     cursor="i8",  # the next point to look at
+    farthest="i8",  # the last point that a curve was tried on, which may be past the cursor
     line=LINE,
     degree="i8",  # of the curve being tried; 0 while the line still grows
     reach="i8",  # how many points that curve is known to fit
@@ -78,6 +79,7 @@ def grow_lines(
         if promotable:
             state.degree, state.reach = 2, 0
             break
+        out[settled].lag = max(state.farthest - i, 0) + 1
         settled += 1
     state.cursor = i
     return settled
@@ -152,16 +154,18 @@ def grow_curves(
             _keep_curve(state, times[first:stop], values[first:stop], gates)
         state.degree, state.reach = state.degree + 1, 0
         if ended or state.degree > state.max_degree:
+            state.degree, state.cursor = 0, first + state.best.count
+            state.farthest = max(state.farthest, i)
+            state.best.lag = state.farthest - state.cursor + 1
             out[settled] = state.best
             settled += 1
-            state.degree, state.cursor = 0, first + state.best.count
 
 
 class ToleranceFitter:
     def __init__(self, tolerance: float, max_degree: int) -> None:
         self._states = np.zeros(1, _STATE)
         self._states["tolerance"], self._states["max_degree"] = tolerance, max_degree
-        self._sides = np.empty(2, SIDE)
+        self._sides = np.zeros(2, SIDE)
         self._curves = max_degree > 1
 
     def advance(self, window: Window, settled: Shelf, max_delay: float, closing: bool) -> int:
@@ -189,4 +193,5 @@ def _release(states: Array) -> int:
     count = state.first if promotable or state.degree else state.cursor
     state.first -= count
     state.cursor -= count
+    state.farthest -= count
     return count
