@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 import polars as pl
+
 from bench.table import Row
 
 TRACK = (sys.executable, "-m", "streamlearn", "track")

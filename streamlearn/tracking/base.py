@@ -1,19 +1,21 @@
 """What all trackers share: the clock, buffering, runs, and settling."""
 
 import math
+import struct
 from abc import ABC, abstractmethod
 from typing import Any, Protocol, Self
 
 import numpy as np
 
-from streamlearn.inputs.clock import INTEGERS, Clock, Duration, check_duration
+from streamlearn.inputs.clock import EXACT, FLOATS, INTEGERS, Clock, Duration, check_duration
 from streamlearn.inputs.settings import amount, whole
 from streamlearn.numerics.compile import Array
 from streamlearn.tracking.shelf import Shelf
 from streamlearn.tracking.window import WINDOW, Window
 
 # Points that `update` collects before it calls the kernels. Reading anything empties the buffer.
-BUFFER = 1024
+BUFFER = 2048
+_PLAIN = {INTEGERS: (int, np.int64), FLOATS: (float, np.float64, int, np.int64)}
 
 
 class Fitter(Protocol):
@@ -27,6 +29,14 @@ class Fitter(Protocol):
 
     def fork(self) -> Self:
         """A copy that can be closed without disturbing this one."""
+
+
+def _packed(numbers: list[Any]) -> Array:
+    """`struct` reads a list of real numbers three times as fast as numpy does."""
+    try:
+        return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+    except struct.error:
+        return np.array(numbers, complex)
 
 
 class Tracker(ABC):
@@ -51,6 +61,9 @@ class Tracker(ABC):
         self.max_gap = max_gap
         self._clock: Clock | None = None
         self._delay = self._gap = math.inf  # in ticks
+        # Times of these types, between these limits, are instants as they stand.
+        self._plain: tuple[type, ...] = ()
+        self._earliest = self._latest = 0.0
         self._times: list[complex] = []
         self._values: list[float] = []
         self._window = Window(1)
@@ -107,10 +120,13 @@ class Tracker(ABC):
             self._clock, (self._delay, self._gap) = clock, limits
         else:
             self._clock = self._clock.joined(clock)
+        self._plain = _PLAIN.get(self._clock, ())
+        self._latest = EXACT if self._clock == INTEGERS else float(EXACT)  # like compares fastest
+        self._earliest = -self._latest
 
     def _drain(self) -> None:
         if self._times:
-            self._feed(self._times, self._values)
+            self._feed(_packed(self._times), _packed(self._values))
             self._times.clear()
             self._values.clear()
 
@@ -119,7 +135,7 @@ class Tracker(ABC):
         for start in range(0, len(times), WINDOW):
             self._feed(times[start : start + WINDOW], values[start : start + WINDOW].ravel())
 
-    def _feed(self, times: Array | list[complex], values: Array | list[float]) -> None:
+    def _feed(self, times: Array, values: Array) -> None:
         if self._fitter is None:
             self._fitter = self._new_fitter()
         self._open = None

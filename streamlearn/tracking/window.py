@@ -97,9 +97,7 @@ class Window:
         held = slice(self._start, self._stop)
         return self._times[held], self._values[held], self._fresh[held]
 
-    def extend(
-        self, times: Array | list[complex], values: Array | list[float], max_gap: float
-    ) -> None:
+    def extend(self, times: Array, values: Array, max_gap: float) -> None:
         """Append checked points. `values` is flat."""
         if self._stop + len(times) > len(self._times):
             self._make_room(len(times))

@@ -4,16 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlearn.inputs.clock import (
-    EXACT,
-    FLOATS,
-    INTEGERS,
-    Clock,
-    Duration,
-    Time,
-    read_time,
-    read_times,
-)
+from streamlearn.inputs.clock import Duration, Time, read_time, read_times
 from streamlearn.inputs.settings import whole
 from streamlearn.inputs.values import VALUE_LIMIT, as_value, as_values
 from streamlearn.numerics.instants import elapsed
@@ -24,9 +15,8 @@ from streamlearn.tracking.signal.pieces import PIECE, Pieces, evaluate, instants
 from streamlearn.tracking.signal.segmenter import NoiseFitter
 from streamlearn.tracking.signal.tolerance import ToleranceFitter
 
-_PLAIN = {INTEGERS: (int, np.int64), FLOATS: (float, np.float64, int, np.int64)}
-_FLOAT_TYPES = (float, np.float64, int)
-_EXACT = float(EXACT)
+_OTHER_NUMBERS = (np.float64, int)
+_LEAST = -VALUE_LIMIT
 
 
 class SignalTracker(Tracker):
@@ -76,23 +66,22 @@ class SignalTracker(Tracker):
     ) -> None:
         super().__init__(tolerance, max_pieces, max_delay, max_gap, PIECE)
         self.max_degree = whole("max_degree", max_degree, 0, 3)
-        self._plain: tuple[type, ...] = ()  # types of time that are instants as they stand
         self._forgetful = False  # whether pieces have been taken
         self._runs = [0]  # the settled pieces before which time steps back...
         self._searched = 0  # ...among this many
 
     def update(self, t: Time, y: float | None) -> None:
         """Add a point. A `y` that is NaN or `None` is a missing reading: skipped and counted."""
-        if type(y) not in _FLOAT_TYPES or not abs(y) <= VALUE_LIMIT:  # type: ignore[arg-type]
+        plain = type(y) is float or type(y) in _OTHER_NUMBERS
+        if not (plain and y >= _LEAST and y <= VALUE_LIMIT):  # type: ignore[operator]
             y = as_value(y, "y")
-        if type(t) not in self._plain or not abs(t) < _EXACT:
+        if not (type(t) in self._plain and self._earliest < t < self._latest):
             clock, t = read_time(t)
             if clock is not self._clock:
                 self._adopt(clock)
         self._values.append(y)  # type: ignore[arg-type]
-        times = self._times
-        times.append(t)
-        if len(times) == BUFFER:
+        self._times.append(t)
+        if len(self._times) == BUFFER:
             self._drain()
 
     def update_many(self, t: Any, y: Any) -> None:
@@ -135,10 +124,6 @@ class SignalTracker(Tracker):
             bounds = np.array([*runs, len(pieces)])
             evaluate(pieces, bounds, times.ravel(), self._forgetful, values.ravel())
         return values if times.ndim else float(values)
-
-    def _adopt(self, clock: Clock) -> None:
-        super()._adopt(clock)
-        self._plain = _PLAIN.get(self._spelling, ())
 
     def _new_fitter(self) -> Fitter:
         if self.tolerance is not None:
