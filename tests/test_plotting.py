@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from streamlearn import SignalTracker
-from streamlearn.plotting.signals import draw_signal
+from streamlearn.plotting.panel import Panel
 from streamlearn.plotting.sketch import POINT_LIMIT, SignalSketch
 
 
@@ -31,7 +31,7 @@ def test_the_drawn_pieces_follow_the_signal():
     tracker.finish()
     sketch, axes = SignalSketch("v"), Figure().subplots()
     sketch.add_pieces(tracker.pieces.columns())
-    draw_signal(axes, sketch)
+    Panel(axes).show(sketch.scene())
     x, y = axes.lines[1].get_data()
     drawn = ~np.isnan(y)
     assert (~drawn).sum() == len(tracker.pieces) - 1

@@ -1,22 +1,28 @@
-"""What a picture needs of a stream, kept in bounded memory."""
+"""What a picture needs of a signal, kept in bounded memory."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamlearn.plotting.sampling import along, cubic_controls, steps
+from streamlearn.plotting.scene import Columns, Floats, Outline, Scene, broken
+
 # Several to a pixel, so that thinning to the extremes of each does not show.
 TIME_BINS = 4_000
 POINT_LIMIT = 10 * TIME_BINS
-CURVE_SAMPLES = 32
+# A live scene scrolls, so that single pieces can be seen: it spans no more than either of these.
+RECENT_POINTS = 10_000
+RECENT_PIECES = 100
+# The stroke number of a point whose neighbours may have been thinned away.
+THINNED = -1
 
 
 class Trace:
-    """Points in order of arrival. Past a limit, only each time bin's lowest and highest stay."""
+    """Points in order of arrival. Past a limit, older ones are thinned to each bin's extremes."""
 
     def __init__(self) -> None:
-        self.thinned = False
         self._parts = [np.empty((3, 0))]
         self._size = 0
 
@@ -25,17 +31,20 @@ class Trace:
         self._parts.append(np.stack([t, y, stroke]))
         self._size += len(t)
         if self._size > POINT_LIMIT:
-            points = self.points()
-            self._parts = [points[:, _extremes(points[0], points[1])]]
+            old, recent = np.split(self.points(), [-RECENT_POINTS], axis=1)
+            old = old[:, _extremes(old[0], old[1])]
+            old[2] = THINNED
+            self._parts = [np.concatenate([old, recent], axis=1)]
             self._size = self._parts[0].shape[1]
-            self.thinned = True
 
-    def points(self) -> NDArray[np.float64]:
+    def points(self) -> Floats:
         """Three rows: times, values and stroke numbers."""
-        return np.concatenate(self._parts, axis=1)
+        if len(self._parts) > 1:
+            self._parts = [np.concatenate(self._parts, axis=1)]
+        return self._parts[0]
 
 
-def _extremes(t: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp]:
+def _extremes(t: Floats, y: Floats) -> NDArray[np.intp]:
     bins = ((t - t.min()) / (np.ptp(t) or 1.0) * (TIME_BINS - 1)).astype(np.intp)
     kept = []
     for signed in (y, -y):
@@ -47,37 +56,80 @@ def _extremes(t: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.intp
 
 
 class SignalSketch:
-    """One signal's points and pieces. Dates are held as seconds since 1970."""
+    """One signal's points, pieces and alerts. Dates are held as seconds since 1970."""
 
     def __init__(self, label: str) -> None:
         self.label = label
         self.points = Trace()
         self.pieces = Trace()
+        self.alerts = Trace()
         self.n_points = 0
         self.n_pieces = 0
         self.dated = False
 
-    def add_points(self, t: NDArray[Any], y: NDArray[np.float64]) -> None:
+    def add_points(self, t: NDArray[Any], y: Floats) -> None:
         self.dated = t.dtype.kind == "M"
         self.points.add(_as_numbers(t), y, np.zeros(len(y)))
         self.n_points += len(y)
 
-    def add_pieces(self, columns: Mapping[str, NDArray[Any]]) -> None:
-        """Add pieces as `Pieces.columns()` gives them."""
-        start = _as_numbers(columns["start"])
-        duration = _as_numbers(columns["end"] - columns["start"])
-        samples = np.where(columns["degree"] > 1, CURVE_SAMPLES, 2)
-        piece = np.repeat(np.arange(len(start)), samples)
-        step = np.arange(len(piece)) - (np.cumsum(samples) - samples)[piece]
-        elapsed = duration[piece] * step / (samples[piece] - 1)
-        values = np.polynomial.polynomial.polyval(
-            elapsed, columns["coefficients"][piece].T, tensor=False
+    def add_pieces(self, columns: Columns) -> None:
+        """Add the `columns()` of a `SignalTracker`'s pieces, or a 1-D `CurveTracker`'s."""
+        t, y, piece = _sampled(columns)
+        self.pieces.add(t, y, self.n_pieces + piece)
+        self.n_pieces += len(columns["start"])
+
+    def add_alerts(self, t: NDArray[Any]) -> None:
+        """Mark these times with vertical lines."""
+        self.alerts.add(_as_numbers(t), np.zeros(len(t)), np.zeros(len(t)))
+
+    def scene(self, open_pieces: Sequence[Columns] = (), live: bool = False) -> Scene:
+        points, pieces, since = self.points.points(), self.pieces.points(), -np.inf
+        alerts = self.alerts.points()[0]
+        if live and self.n_points:
+            points = points[:, -RECENT_POINTS:]
+            pieces = pieces[:, pieces[2] >= max(self.n_pieces - RECENT_PIECES, 0)]
+            since = points[0].min()
+            if self.n_pieces > RECENT_PIECES:
+                since = max(since, pieces[0].min())
+            points = points[:, points[0] >= since]
+            pieces = pieces[:, np.isin(pieces[2], pieces[2, pieces[0] >= since])]
+            alerts = alerts[alerts >= since]
+        unsettled = np.concatenate([np.empty((3, 0)), *map(_sampled, open_pieces)], axis=1)
+        return Scene(
+            self.label,
+            self.n_points,
+            self.n_pieces,
+            points[:2].T,
+            _outline(pieces),
+            _outline(unsettled),
+            alerts,
+            dated=self.dated,
+            since=since,
         )
-        self.pieces.add(start[piece] + elapsed, np.asarray(values), self.n_pieces + piece)
-        self.n_pieces += len(start)
 
 
-def _as_numbers(t: NDArray[Any]) -> NDArray[np.float64]:
+def _sampled(columns: Columns) -> Floats:
+    """Three rows: times along the pieces, the values there, and which piece each is on."""
+    piece, u = steps(columns["degree"] > 1)
+    elapsed = _as_numbers(columns["end"] - columns["start"])[piece] * u
+    if "coefficients" in columns:
+        powers = columns["coefficients"][piece].T
+        y = np.asarray(np.polynomial.polynomial.polyval(elapsed, powers, tensor=False))
+    else:
+        y = along(cubic_controls(columns)[piece], u)[:, 0]
+    return np.stack([_as_numbers(columns["start"])[piece] + elapsed, y, piece])
+
+
+def _outline(samples: Floats) -> Outline:
+    """Thinned pieces are narrower than a pixel, and are drawn as one line until time steps back."""
+    t, _, stroke = samples
+    apart = (np.diff(stroke) != 0) & (stroke[:-1] != THINNED)
+    breaks = np.flatnonzero(apart | (np.diff(t) < 0)) + 1
+    path = samples[:2].T
+    return Outline(broken(path, breaks), np.concatenate([path[:1], path[breaks], path[-1:]]))
+
+
+def _as_numbers(t: NDArray[Any]) -> Floats:
     if t.dtype.kind == "M":
         t = t - np.datetime64(0, "s")
     return t / np.timedelta64(1, "s") if t.dtype.kind == "m" else t.astype(np.float64)
