@@ -4,6 +4,9 @@ from .merging.neighbourhoods import Neighbourhood as Neighbourhood
 from .merging.stopping import Budget as Budget
 from .merging.stopping import ErrorLevel as ErrorLevel
 from .merging.stopping import Occam as Occam
+from .tracking.curve.pieces import CurvePiece as CurvePiece
+from .tracking.curve.pieces import CurvePieces as CurvePieces
+from .tracking.curve.tracker import CurveTracker as CurveTracker
 from .tracking.signal.pieces import Piece as Piece
 from .tracking.signal.pieces import Pieces as Pieces
 from .tracking.signal.tracker import SignalTracker as SignalTracker

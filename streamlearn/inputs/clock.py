@@ -184,6 +184,17 @@ def read_times(times: Any, name: str = "t") -> tuple[Clock, Array]:
     return clock, np.array([instant for _, instant in read], dtype=complex)
 
 
+def instants_of(t: Any, clock: Clock | None) -> Any:
+    """One time or many as instants, refusing those that the clock's times cannot be compared to."""
+    if isinstance(t, np.ndarray) and t.ndim != 1:
+        return instants_of(t.ravel(), clock).reshape(t.shape)
+    many = hasattr(t, "__len__") and not isinstance(t, str)
+    theirs, instants = read_times(t) if many else read_time(t)
+    if clock is not None and (not many or len(t)):
+        clock.joined(theirs)
+    return np.array(instants, dtype=complex) if many else instants
+
+
 def _regular(dtype: np.dtype[Any]) -> tuple[str, str]:
     """A dtype that holds the same times in a unit of fixed length, and that unit."""
     unit = np.datetime_data(dtype)[0]

@@ -24,7 +24,8 @@ class Fitter(Protocol):
     def advance(self, window: Window, settled: Shelf, max_delay: float, closing: bool) -> int:
         """Take the window's new points and shelve the pieces that settle: all of them if closing.
 
-        Returns how many of the window's oldest points to drop. The window is not changed.
+        Returns how many of the window's oldest points to drop. Only when not closing may it
+        overwrite them, with a thinner set of points.
         """
 
     def fork(self) -> Self:
@@ -66,7 +67,7 @@ class Tracker(ABC):
         self._earliest = self._latest = 0.0
         self._times: list[complex] = []
         self._values: list[float] = []
-        self._window = Window(1)
+        self._window = Window()
         self._fitter: Fitter | None = None
         self._settled = Shelf(piece)
         self._open: int | None = 0  # how many open pieces lie behind the settled ones, if known

@@ -16,6 +16,10 @@ def copied(records: Array) -> Array:
     return raw(records).copy().view(records.dtype)
 
 
+def joined(first: Array, second: Array) -> Array:
+    return np.concatenate([raw(first), raw(second)]).view(first.dtype)
+
+
 class Shelf:
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._records = np.empty(0, dtype)

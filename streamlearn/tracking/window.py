@@ -7,6 +7,7 @@ import numpy as np
 
 from streamlearn.numerics.compile import EPSILON, Array, Record, inlined, kernel, record
 from streamlearn.numerics.instants import elapsed
+from streamlearn.tracking.shelf import raw
 
 # The most points that a piece keeps one by one. More would place the ends of very long pieces
 # better and let longer curves be fitted, at 25 bytes a point.
@@ -23,6 +24,13 @@ _TALLY = record(
     gaps="i8",
 )
 
+_MARK = record(
+    index="i8",  # in the input, missing points included
+    slack="f8",  # how far from the chord to the point before were those thinned out between them
+    weight="f8",  # how many points it stands for
+)
+_UNMARKED = np.empty(0, _MARK)
+
 
 @inlined
 def overdue(start: complex, now: complex, max_delay: float) -> bool:
@@ -32,19 +40,28 @@ def overdue(start: complex, now: complex, max_delay: float) -> bool:
 
 @kernel
 def _admit(
-    tallies: Array, times: Array, values: Array, fresh: Array, size: int, stop: int, max_gap: float
+    tallies: Array,
+    points: tuple[Array, Array, Array, Array],
+    needed: int,
+    size: int,
+    stop: int,
+    max_gap: float,
 ) -> int:
     """Close up the points from `size` to `stop` over missing ones, and mark where runs start."""
     tally = tallies[0]
+    times, values, fresh, marks = points
     latest = tally.latest
     first = size
     for i in range(size, stop):
         missing = False
         for axis in range(values.shape[1]):
             values[size, axis] = values[i, axis]
-            missing |= math.isnan(values[i, axis])
+            missing |= axis < needed and math.isnan(values[i, axis])
         if missing:
             continue
+        if len(marks):
+            mark = marks[size]
+            mark.index, mark.slack, mark.weight = tally.points + tally.missing + i - first, 0.0, 1.0
         now = times[size] = times[i]
         step = elapsed(latest, now)
         ordinary = _TINY_STEP < step <= max_gap or step == 0 or tally.points + size == first
@@ -76,10 +93,13 @@ def _breaks(tally: Record, now: complex, step: float, max_gap: float) -> bool:
 class Window:
     """Recent points, oldest first: `times`, `values` (one column an axis) and `fresh`.
 
-    `fresh` marks the first point of each run.
+    `fresh` marks the first point of each run. A point is missing if one of its first `needed`
+    values is. If `marked`, each also has one of `marks`.
     """
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int = 1, needed: int = 1, marked: bool = False) -> None:
+        self._needed, self._marked = needed, marked
+        self._marks = _UNMARKED
         self.tally = np.zeros(1, _TALLY)
         self._times = np.empty(0, complex)
         self._values = np.empty((0, width))
@@ -88,7 +108,7 @@ class Window:
 
     def __getstate__(self) -> dict[str, Any]:
         held = dict(zip(("_times", "_values", "_fresh"), self.arrays(), strict=True))
-        return held | {"tally": self.tally, "_start": 0, "_stop": len(self)}
+        return self.__dict__ | held | {"_marks": self.marks, "_start": 0, "_stop": len(self)}
 
     def __len__(self) -> int:
         return self._stop - self._start
@@ -97,6 +117,10 @@ class Window:
         held = slice(self._start, self._stop)
         return self._times[held], self._values[held], self._fresh[held]
 
+    @property
+    def marks(self) -> Array:
+        return self._marks[self._start : self._stop]
+
     def extend(self, times: Array, values: Array, max_gap: float) -> None:
         """Append checked points. `values` is flat."""
         if self._stop + len(times) > len(self._times):
@@ -104,9 +128,8 @@ class Window:
         start, stop = self._stop, self._stop + len(times)
         self._times[start:stop] = times
         self._values[start:stop].ravel()[:] = values
-        self._stop = _admit(
-            self.tally, self._times, self._values, self._fresh, start, stop, max_gap
-        )
+        points = self._times, self._values, self._fresh, self._marks
+        self._stop = _admit(self.tally, points, self._needed, start, stop, max_gap)
 
     def drop(self, count: int) -> None:
         """Forget the oldest points."""
@@ -118,12 +141,14 @@ class Window:
         self.tally["running"] = False
 
     def _make_room(self, extra: int) -> None:
-        held, size = self.arrays(), len(self)
+        held, marks, size = self.arrays(), self.marks, len(self)
         if 2 * size + extra > len(self._times):
             capacity = 3 * size + extra + 16
             self._times = np.empty(capacity, complex)
             self._values = np.empty((capacity, self._values.shape[1]))
             self._fresh = np.empty(capacity, bool)
+            self._marks = np.empty(capacity * self._marked, _MARK)
         self._start, self._stop = 0, size
         if size:
             self._times[:size], self._values[:size], self._fresh[:size] = held
+            raw(self._marks)[: len(marks)] = raw(marks)

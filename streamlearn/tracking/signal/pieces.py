@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlearn.inputs.clock import Clock, Time, read_time, read_times
+from streamlearn.inputs.clock import Clock, Time, instants_of
 from streamlearn.numerics.compile import Array, Record, helper, kernel, record
 from streamlearn.numerics.instants import elapsed
 from streamlearn.numerics.polynomials import TERMS, value_at
@@ -23,17 +23,6 @@ PIECE = record(
     max_error="f8",
     lag="i8",  # points after its last, up to the one that settled it
 )
-
-
-def instants_of(t: Any, clock: Clock | None) -> Any:
-    """One time or many as instants, refusing those that the clock's times cannot be compared to."""
-    if isinstance(t, np.ndarray) and t.ndim != 1:
-        return instants_of(t.ravel(), clock).reshape(t.shape)
-    many = hasattr(t, "__len__") and not isinstance(t, str)
-    theirs, instants = read_times(t) if many else read_time(t)
-    if clock is not None and (not many or len(t)):
-        clock.joined(theirs)
-    return np.array(instants, dtype=complex) if many else instants
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from streamlearn.inputs.clock import Duration, Time, read_time, read_times
+from streamlearn.inputs.clock import Duration, Time, instants_of, read_time, read_times
 from streamlearn.inputs.settings import whole
 from streamlearn.inputs.values import VALUE_LIMIT, as_value, as_values
 from streamlearn.numerics.instants import elapsed
 from streamlearn.tracking.base import BUFFER, Fitter, Tracker
 from streamlearn.tracking.shelf import copied
 from streamlearn.tracking.signal.budget import BudgetFitter
-from streamlearn.tracking.signal.pieces import PIECE, Pieces, evaluate, instants_of
+from streamlearn.tracking.signal.pieces import PIECE, Pieces, evaluate
 from streamlearn.tracking.signal.segmenter import NoiseFitter
 from streamlearn.tracking.signal.tolerance import ToleranceFitter
 

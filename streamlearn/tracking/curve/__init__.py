@@ -1,0 +1,1 @@
+"""Curves in any dimension, as joined lines and cubic Béziers."""

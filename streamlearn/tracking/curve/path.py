@@ -1,0 +1,148 @@
+"""The points of a curve as kernels see them, and their distances from a chord."""
+
+import math
+from typing import NamedTuple
+
+from streamlearn.numerics.compile import Array, helper, inlined, record
+from streamlearn.numerics.instants import elapsed
+from streamlearn.tracking.curve.geodesy import draw_map, map_error
+
+
+class Path(NamedTuple):
+    times: Array
+    values: Array  # the caller's coordinates, then three more if geographic
+    fresh: Array
+    marks: Array
+    coords: Array  # Euclidean: the values themselves, or if geographic the last map drawn
+    dims: int
+    timed: bool
+
+    def part(self, first: int, stop: int) -> "Path":
+        times, values, fresh, marks, coords = (array[first:stop] for array in self[:5])
+        return Path(times, values, fresh, marks, coords, self.dims, self.timed)
+
+
+SPAN = record(
+    first="i8",  # where a piece's ends are in the path
+    last="i8",
+    curved="?",
+    error="f8",  # the largest distance of a point from it
+    score="f8",  # its squared error, where that is what decides
+    settled_at="i8",  # the input index of the point that settled it
+)
+
+
+@inlined
+def is_geographic(path: Path) -> bool:
+    return path.values.shape[1] > path.dims
+
+
+@inlined
+def frame(path: Path, anchor: int, first: int, stop: int) -> None:
+    """Make `coords` hold for an anchor and for a range of points."""
+    if is_geographic(path):
+        draw_map(path.values, anchor, first, stop, path.coords)
+
+
+@inlined
+def frame_error(path: Path, last: int) -> float:
+    return map_error(path.coords[last, 0], path.coords[last, 1]) if is_geographic(path) else 0.0
+
+
+@inlined
+def squared_distance(path: Path, dims: int, a: int, b: int) -> float:
+    total = 0.0
+    for k in range(dims):
+        total += (path.coords[b, k] - path.coords[a, k]) ** 2
+    return total
+
+
+class Chord(NamedTuple):
+    """The segment between two points. A place on it is a number from 0 to `length`."""
+
+    first: int
+    last: int
+    by_time: bool  # whether a point's place is set by its time, or is the nearest one
+    length: float  # its duration or its squared length, unless that is 0
+    inverse: float
+
+
+@inlined
+def chord_of(path: Path, first: int, last: int) -> Chord:
+    duration = elapsed(path.times[first], path.times[last]) if path.timed else 0.0
+    length = duration if duration > 0 else squared_distance(path, path.dims, first, last)
+    length = length if length > 1e-300 else 1.0
+    return Chord(first, last, duration > 0, length, 1 / length)
+
+
+@inlined
+def place_of(path: Path, dims: int, chord: Chord, i: int) -> float:
+    a, b = chord.first, chord.last
+    if chord.by_time:
+        return elapsed(path.times[a], path.times[i])
+    along = 0.0
+    for k in range(dims):
+        along += (path.coords[i, k] - path.coords[a, k]) * (path.coords[b, k] - path.coords[a, k])
+    return min(max(along, 0.0), chord.length)
+
+
+@inlined
+def residual(path: Path, chord: Chord, i: int, place: float, k: int) -> float:
+    """Dividing last makes it exactly 0 for whole numbers that lie on the chord."""
+    origin = path.coords[chord.first, k]
+    across = (path.coords[i, k] - origin) * chord.length - place * (
+        path.coords[chord.last, k] - origin
+    )
+    return across * chord.inverse
+
+
+@inlined
+def squared_miss(path: Path, dims: int, chord: Chord, i: int) -> float:
+    place, total = place_of(path, dims, chord, i), 0.0
+    for k in range(dims):
+        total += residual(path, chord, i, place, k) ** 2
+    return total
+
+
+@inlined
+def _farthest(path: Path, dims: int, chord: Chord, stop: int) -> tuple[float, int]:
+    worst, at = -1.0, chord.first
+    for i in range(chord.first + 1, stop):
+        miss = squared_miss(path, dims, chord, i)
+        if miss > worst:
+            worst, at = miss, i
+    return math.sqrt(max(worst, 0.0)), at
+
+
+@helper
+def farthest(path: Path, first: int, last: int, stop: int) -> tuple[float, int]:
+    """The distance and the position of the point before `stop` that is farthest from a chord."""
+    chord = chord_of(path, first, last)
+    if path.dims == 2:  # spelt out, so that the plane gets a loop of its own
+        return _farthest(path, 2, chord, stop)
+    return _farthest(path, path.dims, chord, stop)
+
+
+@helper
+def measure(path: Path, first: int, last: int) -> tuple[float, int]:
+    """The error of a line, counting points that were thinned out, and where it is worst."""
+    marks = path.marks
+    error, at = farthest(path, first, last, last)
+    if last > first and marks[last].index - marks[first].index > last - first:
+        chord = chord_of(path, first, last)
+        error = max(error, marks[last].slack)
+        for i in range(first + 1, last):
+            slack = max(marks[i].slack, marks[i + 1].slack)
+            if slack > 0:
+                slack += math.sqrt(squared_miss(path, path.dims, chord, i))
+                if slack > error:
+                    error, at = slack, i
+    if last > first + 1:
+        error += frame_error(path, last)
+    return error, at
+
+
+@helper
+def line_error(path: Path, first: int, last: int) -> float:
+    frame(path, first, first, last + 1)
+    return measure(path, first, last)[0]
