@@ -5,12 +5,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from cli_support import command, track
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
-from streamlearn import SignalTracker
+from streamlearn import CurveTracker, SignalTracker
 from streamlearn.plotting.panel import Panel
-from streamlearn.plotting.sketch import POINT_LIMIT, SignalSketch
+from streamlearn.plotting.sketch import POINT_LIMIT, RECENT_PIECES, SignalSketch
 
 
 def test_a_long_stream_is_thinned_but_keeps_its_spikes():
@@ -36,6 +37,32 @@ def test_the_drawn_pieces_follow_the_signal():
     drawn = ~np.isnan(y)
     assert (~drawn).sum() == len(tracker.pieces) - 1
     assert y[drawn] == pytest.approx(np.sin(x[drawn] / 40), abs=0.011)
+
+
+def test_joined_pieces_and_alerts_are_drawn_at_their_dates():
+    t = np.datetime64("2025-01-01", "s") + np.arange(5) * 3600
+    tracker = CurveTracker(tolerance=0.1)
+    tracker.update_many([[0], [1], [2], [1], [0]], t)
+    sketch, panel = SignalSketch("v"), Panel(Figure().subplots())
+    sketch.add_points(t, np.array([0.0, 1, 2, 1, 0]))
+    sketch.add_pieces(tracker.pieces.columns())
+    sketch.add_alerts(t[3:4])
+    panel.show(sketch.scene())
+    expected = np.column_stack([date2num(t[::2]), [0, 2, 0]])
+    assert panel.settled[1].get_xydata() == pytest.approx(expected, abs=1e-6)
+    assert panel.alerts.get_xdata() == pytest.approx([date2num(t[3])] * 3, abs=1e-6)
+
+
+def test_a_live_scene_scrolls_with_the_latest_pieces():
+    t = np.arange(100_005)
+    y = t // 10 % 2 * 9.0
+    tracker, sketch = SignalTracker(tolerance=0.1), SignalSketch("v")
+    tracker.update_many(t, y)
+    sketch.add_points(t, y)
+    sketch.add_pieces(tracker.take_settled().columns())
+    scene = sketch.scene([tracker.pieces.columns()], live=True)
+    assert scene.points[:, 0].tolist() == t[-10 * RECENT_PIECES - 5 :].tolist()
+    assert scene.open.path[:, 0].tolist() == [100_000, 100_004]
 
 
 def test_labels_stay_text_and_panels_are_limited(tmp_path):

@@ -106,10 +106,13 @@ class LiveWindow:
         try:
             with suppress(OSError):  # The user closed the window.
                 self._send_frames(window)
+            if not self._sketches:
+                window.close()  # Nothing came, so there is nothing to look at.
         finally:
             self._active = False
             self._done.set()
-            window.wait()
+            if reason := window.wait():
+                print(f"The live window failed: {reason}", file=sys.stderr)
 
     def _send_frames(self, window: "_WindowProcess") -> None:
         while self._changed.wait():
@@ -149,12 +152,9 @@ class _WindowProcess:
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
         assert self._process.stdout
-        answer = self._process.stdout.readline().decode(errors="replace").strip()
-        if answer != "READY":
-            complaint = self.wait()
-            raise OptionError(
-                f"--live cannot open a window: {answer or complaint}; use --plot FILE instead"
-            )
+        if b"READY" not in map(bytes.strip, self._process.stdout):
+            reason = self.wait() or "it was stopped"
+            raise OptionError(f"--live cannot open a window: {reason}; use --plot FILE instead")
 
     def send(self, frame: bytes) -> None:
         assert self._process.stdin
@@ -162,10 +162,13 @@ class _WindowProcess:
         while view:  # Unbuffered, so that a stuck window cannot hold a lock at exit.
             view = view[os.write(self._process.stdin.fileno(), view) :]
 
-    def wait(self) -> str:
-        """Wait until the window is closed, and return the last thing it complained of."""
+    def close(self) -> None:
+        self._process.terminate()
+
+    def wait(self) -> str | None:
+        """Wait until the window is gone. If it failed, say why."""
         self._process.communicate()
         with self._errors as errors:
             errors.seek(0)
             lines = errors.read().decode(errors="replace").strip().splitlines()
-        return lines[-1] if lines else "it stopped at once"
+        return lines[-1] if lines and self._process.returncode > 0 else None

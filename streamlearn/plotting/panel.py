@@ -23,6 +23,7 @@ FEW_POINTS = 3_000
 FEW_VERTICES = 600
 # Matplotlib fails if even the margin of an axis leaves these dates.
 DRAWABLE_DAYS = date2num(np.array(["0001-01-01", "9999-12-31"], "datetime64[D]"))  # type: ignore[no-untyped-call]
+EPOCH = np.datetime64(0, "s")
 STYLE = {
     "text.parse_math": False,  # Labels are the user's text, dollar signs and all.
     "text.usetex": False,
@@ -89,7 +90,7 @@ class Panel:
     def _label(self, scene: Scene) -> None:
         axes = self.axes
         if scene.dated and not self._dated:
-            axes.xaxis.update_units(np.datetime64(0, "s"))
+            axes.xaxis.update_units(EPOCH)  # type: ignore[no-untyped-call]
             self._dated = True
         if scene.geographic:
             axes.xaxis.set_major_formatter(_Longitudes())
@@ -107,7 +108,7 @@ class Panel:
     def _frame(self, scene: Scene) -> None:
         shown = np.concatenate([scene.points, scene.settled.path, scene.open.path])
         shown[:, 0] = np.maximum(shown[:, 0], scene.since)
-        self.axes.ignore_existing_data_limits = True  # type: ignore[attr-defined]
+        self.axes.ignore_existing_data_limits = True
         self.axes.update_datalim(self._placed(shown))
         self.axes.autoscale_view()
         if self._dated:
@@ -117,7 +118,7 @@ class Panel:
         """Matplotlib counts dates in days, from an epoch that can be configured."""
         if not self._dated:
             return xy
-        return xy / [86_400, 1] + [date2num(np.datetime64(0, "s")), 0]  # type: ignore[no-untyped-call]
+        return np.column_stack([xy[:, 0] / 86_400 + date2num(EPOCH), xy[:, 1]])  # type: ignore[no-untyped-call]
 
 
 def caption(figure: Figure, title: str, panels: Sequence[Panel]) -> None:

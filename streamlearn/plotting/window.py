@@ -1,12 +1,14 @@
 """The process behind `--live`: it draws the latest frame that has come in on standard input.
 
-Its first line of output is `READY`, or else says why there can be no window.
+It prints `READY` once there is a window. If it fails, its last line of errors says why.
 """
 
 import os
 import pickle
 import signal
+import sys
 import threading
+import traceback
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
@@ -69,15 +71,18 @@ def main() -> None:
     try:
         view = View(open_figure())
     except RuntimeError as error:
-        print(error)
-        return
+        sys.exit(str(error))
     print("READY", flush=True)
     latest: deque[tuple[str, list[Scene]]] = deque(maxlen=1)
     threading.Thread(target=_receive, args=(latest,), daemon=True).start()
 
     def refresh() -> None:
-        if latest:
-            view.show(*latest.pop())
+        try:
+            if latest:
+                view.show(*latest.pop())
+        except Exception:  # A toolkit would swallow it, and leave a frozen picture.
+            traceback.print_exc()
+            os._exit(1)
 
     timer = view.figure.canvas.new_timer(POLL_MILLISECONDS)
     timer.add_callback(refresh)
