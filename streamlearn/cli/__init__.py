@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from streamlearn.cli.curve import curve
 from streamlearn.cli.demo import demo
 from streamlearn.cli.errors import CommandError
 from streamlearn.cli.track import track
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(track)
+app.command()(curve)
 app.command()(demo)
 
 

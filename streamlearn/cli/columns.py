@@ -17,7 +17,7 @@ class Request:
 
     time: str | None = None
     values: Sequence[str] = ()
-    by: str | None = None
+    by: Sequence[str] = ()
     row_numbers: bool = False
     header: bool | None = None
     separator: str | None = None
@@ -30,7 +30,8 @@ class Columns:
     names: Sequence[str]
     time: int | None
     values: Sequence[int]
-    by: int | None
+    by: Sequence[int]
+    headed: bool = True
 
 
 def is_header(row: Sequence[str], request: Request) -> bool:
@@ -39,26 +40,26 @@ def is_header(row: Sequence[str], request: Request) -> bool:
         return request.header
     data = [is_data(cell) for cell in row]
     words = {
-        _plain(cell)
+        plain(cell)
         for cell, is_datum in zip(row, data, strict=True)
         if not is_datum and cell.lower() not in MISSING
     }
     if not words or not any(data):
         return bool(words)
-    named = [_plain(name) for name in (request.time, request.by, *request.values) if name]
-    if words.intersection(named) or any(map(TIME_NAME.fullmatch, words)):
+    given = [plain(name) for name in (request.time, *request.by, *request.values) if name]
+    if words.intersection(given) or any(map(TIME_NAME.fullmatch, words)):
         return True
-    if data[0] or any(map(ISO_DATE.fullmatch, row)) or (request.by or "").isdecimal():
+    if data[0] or any(map(ISO_DATE.fullmatch, row)) or any(map(str.isdecimal, request.by)):
         return False
     raise OptionError(
-        f"the first row ({_listing(row)}) mixes text and numbers; say whether it names the "
+        f"the first row ({listing(row)}) mixes text and numbers; say whether it names the "
         "columns with --header or --no-header"
     )
 
 
 def find(name: str, names: Sequence[str]) -> int:
     """The column of that name, else of that name in another case, else of that number from 1."""
-    for spelling in (str, _plain):
+    for spelling in (str, plain):
         found = [index for index, each in enumerate(names) if spelling(each) == spelling(name)]
         if len(found) > 1:
             numbers = " or ".join(str(index + 1) for index in found)
@@ -67,28 +68,37 @@ def find(name: str, names: Sequence[str]) -> int:
             return found[0]
     if name.isdecimal() and 1 <= int(name) <= len(names):
         return int(name) - 1
-    raise OptionError(f"there is no column {quoted(name)}; the columns are {_listing(names)}")
+    raise OptionError(f"there is no column {quoted(name)}; the columns are {listing(names)}")
+
+
+def named(
+    names: Sequence[str], first_row: Sequence[str], request: Request
+) -> tuple[Columns, list[int]]:
+    """The columns that the user named, and those that are left."""
+    time = None if request.time is None else find(request.time, names)
+    by = [find(name, names) for name in request.by]
+    values = [find(name, names) for name in request.values]
+    taken = [index for index in (time, *by, *values) if index is not None]
+    if len(set(taken)) < len(taken):
+        twice = names[max(taken, key=taken.count)]
+        raise OptionError(f"column {quoted(twice)} is given twice")
+    # A separator at the end of each line makes a last column with no name and no cells.
+    free = [i for i, name in enumerate(names) if i not in taken and (name or first_row[i])]
+    return Columns(names, time, values, by), free
 
 
 def choose(names: Sequence[str], first_row: Sequence[str], request: Request) -> Columns:
     """Find the named columns, and the others where only one reading makes sense."""
     if request.row_numbers and request.time is not None:
         raise OptionError("give either --time or --row-numbers")
-    time = None if request.time is None else find(request.time, names)
-    by = None if request.by is None else find(request.by, names)
-    values = [find(name, names) for name in request.values]
-    taken = [index for index in (time, by, *values) if index is not None]
-    if len(set(taken)) < len(taken):
-        twice = names[max(taken, key=taken.count)]
-        raise OptionError(f"column {quoted(twice)} is given twice")
-    # A separator at the end of each line makes a last column with no name and no cells.
-    free = [i for i, name in enumerate(names) if i not in taken and (name or first_row[i])]
+    columns, free = named(names, first_row, request)
+    time, values = columns.time, columns.values
     if time is None and not request.row_numbers and len(free) + bool(values) > 1:
         time = _time_column(names, first_row, free, values)
         free.remove(time)
     if not values and len(free) != 1:
-        raise OptionError(f"say which column to track with --value; there are {_listing(names)}")
-    return Columns(names, time, values or free, by)
+        raise OptionError(f"say which column to track with --value; there are {listing(names)}")
+    return Columns(names, time, values or free, columns.by)
 
 
 def _time_column(
@@ -97,7 +107,7 @@ def _time_column(
     likely = [
         index
         for index in free
-        if TIME_NAME.fullmatch(_plain(names[index])) or ISO_DATE.fullmatch(first_row[index])
+        if TIME_NAME.fullmatch(plain(names[index])) or ISO_DATE.fullmatch(first_row[index])
     ]
     if len(likely) == 1:
         return likely[0]
@@ -105,14 +115,14 @@ def _time_column(
         return free[0]
     raise OptionError(
         "say which column is the time with --time, or count rows with --row-numbers; "
-        f"there are {_listing(names)}"
+        f"there are {listing(names)}"
     )
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def _listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     more = len(names) - LISTED_COLUMNS
     return ", ".join(map(quoted, names[:LISTED_COLUMNS])) + f" and {more} more" * (more > 0)

@@ -27,6 +27,32 @@ class Format(StrEnum):
     CSV = "csv"
 
 
+class CurveFormat(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+    GPX = "gpx"
+    GEOJSON = "geojson"
+    SVG = "svg"
+
+    @classmethod
+    def of(cls, path: Path | None) -> "CurveFormat":
+        """The format that a file's suffix names, or else JSON Lines."""
+        suffix = path.suffix.lower().lstrip(".") if path else ""
+        return {**{form.value: form for form in cls}, "json": cls.GEOJSON}.get(suffix, cls.JSONL)
+
+
+class InputFormat(StrEnum):
+    CSV = "csv"
+    GPX = "gpx"
+    GEOJSON = "geojson"
+
+    @classmethod
+    def of(cls, path: Path) -> "InputFormat":
+        """The format that a file's suffix names, gzipped or not, or else CSV."""
+        form = CurveFormat.of(Path(path.name.lower().removesuffix(".gz")))
+        return {each.value: each for each in cls}.get(form.value, cls.CSV)
+
+
 Input = Annotated[Path, Argument(metavar="FILE", help="A CSV file, gzipped or not; - is stdin.")]
 Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
 Values = Annotated[
@@ -52,6 +78,7 @@ Output = Annotated[
     Path | None, Option("--output", "-o", metavar="FILE", help="Write here instead of to stdout.")
 ]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result to a .png or .svg.")]
+Live = Annotated[bool, Option("--live", help="Watch the tracker at work in a window.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="No progress bar and no summary.")]
 
 

@@ -1,7 +1,7 @@
 """The reader that the commands share: a source in, checked arrays out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,26 +19,30 @@ from streamlearn.inputs.values import VALUE_LIMIT
 # Each key holds a tracker. More than this is nearly always --by on the wrong column.
 KEY_LIMIT = 100_000
 
+Key = tuple[str, ...]
+
 
 @dataclass
 class Batch:
-    """Rows that each have a time and at least one reading."""
+    """Rows that each have a time, or their number in its place, and the text they came from."""
 
     times: NDArray[Any]
     values: dict[str, NDArray[np.float64]]
-    keys: pl.Series | None
+    keys: pl.DataFrame | None
     dates: DateStyle | None
+    numbers: NDArray[np.int64]
+    text: pl.DataFrame
 
-    def groups(self) -> Iterator[tuple[str | None, NDArray[np.int64]]]:
+    def groups(self) -> Iterator[tuple[Key, NDArray[np.int64]]]:
         """Each key with its rows, in order of first appearance."""
         if self.keys is None:
-            yield None, np.arange(len(self.times))
+            yield (), np.arange(len(self.times))
             return
-        frame = self.keys.to_frame("key").with_row_index("row")
-        grouped = frame.group_by("key", maintain_order=True).agg("row")
+        frame = self.keys.with_row_index("row")
+        grouped = frame.group_by(self.keys.columns, maintain_order=True).agg("row")
         rows = grouped["row"].explode().to_numpy().astype(np.int64)
         ends = grouped["row"].list.len().cum_sum().to_numpy()
-        yield from zip(grouped["key"], np.split(rows, ends[:-1]), strict=True)
+        yield from zip(grouped.drop("row").rows(), np.split(rows, ends[:-1]), strict=True)
 
 
 class Reader:
@@ -47,38 +51,62 @@ class Reader:
     def __init__(self, source: Source, request: Request) -> None:
         self.rows = 0
         self.rows_skipped = 0
+        self.columns: Columns | None = None
         self._source = source
         self._request = request
         self._times: TimeParser | None = None
-        self._keys: set[str] = set()
+        self._keys: set[Key] = set()
 
     def __iter__(self) -> Iterator[Batch]:
-        names = columns = None
+        names, headed = None, True
         for cells in Table(self._source, self._request.separator):
             if names is None:
                 names = cells.first_row()
-                if is_header(names, self._request):
+                if headed := self._is_header(names):
                     cells = cells[1:]
                 else:
                     names = [str(index + 1) for index in range(len(names))]
             if len(cells):
-                columns = columns or choose(names, cells.first_row(), self._request)
-                yield from self._batches(cells, columns)
-        if names and not columns:
-            choose(names, [""] * len(names), self._request)  # A wrong name is still wrong.
+                if self.columns is None:
+                    self.columns = replace(self._choose(names, cells.first_row()), headed=headed)
+                yield from self._batches(cells, self.columns)
+        if names and not self.columns:
+            self.columns = self._choose(names, [""] * len(names))  # A wrong name is still wrong.
+
+    def _is_header(self, row: Sequence[str]) -> bool:
+        return is_header(row, self._request)
+
+    def _choose(self, names: Sequence[str], first_row: Sequence[str]) -> Columns:
+        return choose(names, first_row, self._request)
+
+    def _limit(self, position: int) -> float:
+        """The largest size of a value in one of the chosen columns."""
+        return VALUE_LIMIT
+
+    def _usable(self, values: Sequence[NDArray[np.float64]]) -> NDArray[np.bool_]:
+        """The rows that have something to track."""
+        return ~np.logical_and.reduce([np.isnan(each) for each in values])
+
+    @property
+    def _keeps_unusable(self) -> bool:
+        """Whether the other rows are passed on all the same."""
+        return False
 
     def _batches(self, cells: Cells, columns: Columns) -> Iterator[Batch]:
         rows = cells
         values = {}
         try:
-            for column in columns.values:
-                values[_label(columns, column)] = numbers(cells.column(column), VALUE_LIMIT)
-            kept = ~np.logical_and.reduce([np.isnan(each) for each in values.values()])
+            for position, column in enumerate(columns.values):
+                limit = self._limit(position)
+                values[label(columns.names, column)] = numbers(cells.column(column), limit)
+            usable = self._usable(list(values.values()))
+            kept = usable | self._keeps_unusable
+            row_numbers = self.rows + np.flatnonzero(kept)
             if not kept.all():
                 rows = cells[kept]
                 values = {name: each[kept] for name, each in values.items()}
             if columns.time is None:
-                runs = [self.rows + np.flatnonzero(kept)]
+                runs: list[NDArray[Any]] = [row_numbers]
             else:
                 column = columns.time
                 runs = self._parse_times(rows.column(column)) if len(rows) else []
@@ -89,9 +117,9 @@ class Reader:
                 yield from self._batches(cells[cells.lines < line], columns)
             text, name = quoted(rows.column(column)[bad.row] or ""), quoted(columns.names[column])
             raise CommandError(f"line {line}: {text} in column {name} {bad.reason}") from None
-        keys = None if columns.by is None else self._counted(rows.column(columns.by), columns)
+        keys = self._keys_of(rows, columns) if columns.by else None
         self.rows += len(cells)
-        self.rows_skipped += len(cells) - len(rows)
+        self.rows_skipped += len(cells) - int(np.count_nonzero(usable))
         start = 0
         for times in filter(len, runs):
             run = slice(start, start + len(times))
@@ -100,6 +128,8 @@ class Reader:
                 {name: each[run] for name, each in values.items()},
                 None if keys is None else keys[run],
                 self._times.dates if self._times else None,
+                row_numbers[run],
+                rows.frame[run],
             )
             start = run.stop
 
@@ -107,18 +137,19 @@ class Reader:
         self._times = self._times or TimeParser(text[0] or "", TIME_LIMIT)
         return self._times.parse(text)
 
-    def _counted(self, keys: pl.Series, columns: Columns) -> pl.Series:
-        keys = keys.fill_null("")
-        self._keys.update(keys.unique())
+    def _keys_of(self, rows: Cells, columns: Columns) -> pl.DataFrame:
+        keys = pl.DataFrame([rows.column(index).fill_null("") for index in columns.by])
+        self._keys.update(keys.unique().rows())
         if len(self._keys) > KEY_LIMIT:
+            names = " with ".join(quoted(columns.names[index]) for index in columns.by)
             raise CommandError(
-                f"column {quoted(columns.names[columns.by or 0])} has more than {KEY_LIMIT:,} "
+                f"column {names} has more than {KEY_LIMIT:,} "
                 "different keys; --by should name the sensor, not the row"
             )
         return keys
 
 
-def _label(columns: Columns, index: int) -> str:
+def label(names: Sequence[str], index: int) -> str:
     """The column's name, or its number where the name is not enough to tell it apart."""
-    name = columns.names[index]
-    return name if columns.names.count(name) == 1 else f"{name} ({index + 1})"
+    name = names[index]
+    return name if names.count(name) == 1 else f"{name} ({index + 1})"

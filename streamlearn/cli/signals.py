@@ -1,22 +1,27 @@
-"""A tracker for each key and value column of a table, and their pieces as rows."""
+"""The work of `streamlearn track`: a tracker for each key and value column, and their pieces."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamlearn import SignalTracker
+import streamlearn
 from streamlearn.cli.cells import DateStyle
-from streamlearn.cli.reader import Batch
+from streamlearn.cli.columns import Request
+from streamlearn.cli.live import LiveWindow
+from streamlearn.cli.loop import WARM_UP_POINTS
+from streamlearn.cli.notices import counted
+from streamlearn.cli.reader import Batch, Key, Reader
+from streamlearn.cli.settings import Settings
+from streamlearn.cli.source import Source
+from streamlearn.cli.summary import Tally
+from streamlearn.cli.writer import Writer
 from streamlearn.plotting.sketch import SignalSketch
 
-FIELDS = (
-    *("start", "end", "count", "degree"),
-    *("start_value", "end_value", "slope", "rmse", "max_error"),
-)
 # More panels than this cannot be read in one picture.
 PLOTTED_SIGNALS = 8
 
@@ -27,99 +32,174 @@ Columns = dict[str, NDArray[Any]]
 class Signal:
     """One column of values for one key."""
 
-    number: int
     key: str | None
     column: str
-    tracker: SignalTracker
+    tracker: Any
     sketch: SignalSketch | None
+    points_fed: int = 0
     points_settled: int = 0
 
 
 class Signals:
-    """Feeds batches to the trackers, and hands back the pieces that each batch settled."""
+    """Feeds batches to the trackers, and writes the pieces that each batch settled."""
+
+    fields: ClassVar[tuple[str, ...]] = (
+        *("start", "end", "count", "degree"),
+        *("start_value", "end_value", "slope", "rmse", "max_error"),
+    )
 
     def __init__(
-        self, new_tracker: Callable[[], SignalTracker], labels: list[str], degree: int, plot: bool
+        self,
+        source: Source,
+        request: Request,
+        settings: Settings,
+        degree: int,
+        writer: Writer,
+        window: LiveWindow | None,
     ) -> None:
-        """`labels` are the fields, of "key" and "column", that say whose a piece is."""
-        self.all: dict[tuple[str | None, str], Signal] = {}
-        self.n_pieces = 0
-        self.worst_error = 0.0
-        self._new_tracker = new_tracker
-        self._labels = labels
+        """Sketches are kept only if there is a `window`, even one that does not open."""
+        self._reader = Reader(source, request)
+        self._labels = ["key"] * bool(request.by) + ["column"] * (len(request.values) > 1)
+        self._settings = settings
         self._degree = degree
-        self._plot = plot
+        self._writer = writer
+        self._window = window
+        self._all: dict[tuple[Key, str], Signal] = {}
+        self._tally = Tally()
         self._time_type: np.dtype[Any] = np.dtype(np.int64)
         self._dates: DateStyle | None = None
+        self._new_tracker(settings)  # Bad settings are refused before any input is awaited.
 
-    def update(self, batch: Batch) -> pl.DataFrame | None:
-        """Track a batch. Pieces come in the order of the rows that settled them."""
+    def _new_tracker(self, settings: Settings) -> Any:
+        return settings.build(streamlearn.SignalTracker, max_degree=self._degree)
+
+    def _feed(self, tracker: Any, t: NDArray[Any], y: NDArray[np.float64]) -> None:
+        tracker.update_many(t, y)
+
+    def _described(self, pieces: Columns, signal: Signal) -> Columns:
+        """A tracker's columns with all the fields, and the point that settled each piece."""
+        ends = signal.points_settled + np.cumsum(pieces["count"])
+        signal.points_settled += int(pieces["count"].sum())
+        return {**pieces, "settled_at": ends - 1 + pieces["lag"]}
+
+    def warm_up(self) -> None:
+        tracker = self._new_tracker(replace(self._settings, max_delay=None, max_gap=None))
+        t = np.arange(WARM_UP_POINTS)
+        self._feed(tracker, t, np.sin(t / 50) * 10 * (self._settings.tolerance or 1.0))
+        tracker.finish()
+        tracker.take_settled().columns()
+
+    def batches(self) -> Iterable[Batch]:
+        return self._reader
+
+    def update(self, batch: Batch) -> None:
+        """Pieces come in the order of the rows that settled them."""
+        self._settings.check_units(dated=batch.dates is not None)
         self._time_type, self._dates = batch.times.dtype, batch.dates
         taken, places = [], []
         for key, rows in batch.groups():
             for position, (column, values) in enumerate(batch.values.items()):
-                signal = self.all.get((key, column)) or self._add(key, column)
-                y = values[rows]
-                present = ~np.isnan(y)
-                before = signal.tracker.n_points
-                t = batch.times[rows]
-                signal.tracker.update_many(t, y)
-                if signal.sketch:
-                    signal.sketch.add_points(t[present], y[present])
+                signal = self._all.get((key, column)) or self._add(key, column)
+                present = rows[~np.isnan(values[rows])]
+                self._tally.missing += len(rows) - len(present)
+                t, y = batch.times[present], values[present]
+                self._feed(signal.tracker, t, y)
+                if signal.sketch and self._window:
+                    signal.sketch.add_points(t, y)
+                    self._window.show(signal.sketch, signal.tracker)
                 if pieces := self._take(signal):
                     taken.append((signal, pieces))
-                    settling = pieces["last_point"] + pieces["lag"] - before
-                    places.append(rows[present][settling] * len(batch.values) + position)
-        if not taken:
-            return None
-        frame = self._frame(taken)
-        return frame[np.argsort(np.concatenate(places), kind="stable")] if len(taken) > 1 else frame
+                    settling = present[pieces["settled_at"] - signal.points_fed]
+                    places.append(settling * len(batch.values) + position)
+                signal.points_fed += len(present)
+        if taken:
+            frame = self._frame(taken)
+            if len(taken) > 1:
+                frame = frame[np.argsort(np.concatenate(places), kind="stable")]
+            self._writer.write(frame)
 
-    def finish(self) -> pl.DataFrame:
-        """Settle what is open, signal by signal in order of first appearance."""
+    def finish(self) -> None:
+        """Signal by signal, in order of first appearance."""
         taken = []
-        for signal in self.all.values():
+        for signal in self._all.values():
             signal.tracker.finish()
+            self._tally.add_tracker(signal.tracker)
             if pieces := self._take(signal):
                 taken.append((signal, pieces))
-        return self._frame(taken)
+        self._writer.write(self._frame(taken))
 
-    def _add(self, key: str | None, column: str) -> Signal:
-        number = len(self.all)
-        label = column if key is None else f"{key}: {column}"
-        sketch = SignalSketch(label) if self._plot and number < PLOTTED_SIGNALS else None
-        signal = self.all[key, column] = Signal(number, key, column, self._new_tracker(), sketch)
+    def plot(self, path: Path, title: str) -> None:
+        from streamlearn.plotting.signals import save_signals
+
+        sketches = [signal.sketch for signal in self._all.values() if signal.sketch]
+        if len(sketches) < len(self._all):
+            title += f": the first {len(sketches)} of {len(self._all):,} signals"
+        save_signals(sketches, path, title)
+
+    def summary(self) -> str:
+        reader = self._reader
+        return self._tally.line(counted(reader.rows, "row"), reader.rows_skipped, "signal")
+
+    def _add(self, key: Key, column: str) -> Signal:
+        drawn = self._window and len(self._all) < PLOTTED_SIGNALS
+        sketch = SignalSketch(": ".join([*key, column])) if drawn else None
+        signal = Signal(key[0] if key else None, column, self._new_tracker(self._settings), sketch)
+        self._all[key, column] = signal
         return signal
 
     def _take(self, signal: Signal) -> Columns | None:
         settled = signal.tracker.take_settled()
         if not len(settled):
             return None
-        pieces = dict(settled.columns())
-        pieces["last_point"] = signal.points_settled + np.cumsum(pieces["count"]) - 1
-        signal.points_settled = int(pieces["last_point"][-1]) + 1
+        pieces = settled.columns()
         if signal.sketch:
             signal.sketch.add_pieces(pieces)
-        return pieces
+        return self._described(pieces, signal)
 
     def _frame(self, taken: list[tuple[Signal, Columns]]) -> pl.DataFrame:
-        parts = [pieces for _, pieces in taken] or [self._new_tracker().pieces.columns()]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in FIELDS}
+        parts = [pieces for _, pieces in taken]
+        if not parts:
+            idle = Signal(None, "", self._new_tracker(self._settings), None)
+            parts = [self._described(idle.tracker.pieces.columns(), idle)]
+        columns = {name: np.concatenate([part[name] for part in parts]) for name in self.fields}
         for name in ("start", "end"):
             columns[name] = columns[name].astype(self._time_type)
         if self._degree > 1:
             powers = [part["coefficients"][:, : self._degree + 1] for part in parts]
             columns["coefficients"] = np.concatenate(powers)
-        self.n_pieces += len(columns["count"])
-        self.worst_error = float(columns["max_error"].max(initial=self.worst_error))
+        self._tally.add_pieces(columns["max_error"])
         owners = np.repeat(np.arange(len(taken)), [len(pieces["count"]) for _, pieces in taken])
         labels = {
             name: pl.Series([getattr(signal, name) for signal, _ in taken], dtype=pl.String)[owners]
             for name in self._labels
         }
-        frame = pl.DataFrame({**labels, **columns})
+        frame = pl.DataFrame({**labels, **columns}, nan_to_null=True)
         if self._dates:
             frame = frame.with_columns(
                 start=self._dates.spell("start"), end=self._dates.spell("end")
             )
         return frame
+
+
+class JoinedSignals(Signals):
+    """Each signal as a timed curve in one dimension, so that its pieces meet at its points."""
+
+    fields = tuple(name for name in Signals.fields if name != "rmse")
+
+    def _new_tracker(self, settings: Settings) -> Any:
+        return settings.build(streamlearn.CurveTracker)
+
+    def _feed(self, tracker: Any, t: NDArray[Any], y: NDArray[np.float64]) -> None:
+        tracker.update_many(y[:, None], t)
+
+    def _described(self, pieces: Columns, signal: Signal) -> Columns:
+        start, end = pieces["start_point"].ravel(), pieces["end_point"].ravel()
+        elapsed = pieces["end"] - pieces["start"]
+        if elapsed.dtype.kind == "m":
+            elapsed = elapsed / np.timedelta64(1, "s")
+        # A jump at a repeated time has no slope.
+        slope = np.divide(
+            end - start, elapsed, np.where(start == end, 0.0, np.nan), where=elapsed > 0
+        )
+        count = pieces["last"] - pieces["first"] + 1
+        return {**pieces, "count": count, "start_value": start, "end_value": end, "slope": slope}

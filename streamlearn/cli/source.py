@@ -19,6 +19,8 @@ from streamlearn.cli.interrupts import Interrupt
 # Larger blocks spread the cost of visiting each key over more rows, and take more memory.
 BLOCK_BYTES = 8 << 20
 PIPE_BYTES = 64 << 10
+# A parsed document takes 10 to 30 times its size in memory.
+DOCUMENT_LIMIT_BYTES = 100_000_000
 # How long a new row of a growing file, or a Ctrl-C, can go unnoticed.
 POLL_SECONDS = 0.01
 
@@ -46,6 +48,23 @@ class Source:
     def blocks(self) -> Iterator[bytes]:
         """Whatever has arrived since the last block, until the end or an interrupt."""
         return self._file_blocks() if self._regular else self._pipe_blocks()
+
+    def whole(self) -> bytes:
+        """All of a document, which cannot be read in parts."""
+        blocks, size = [], 0
+        for block in self.blocks():
+            blocks.append(block)
+            size += len(block)
+            if max(size, self.status.st_size) > DOCUMENT_LIMIT_BYTES:
+                raise CommandError(
+                    f"{self.name} is larger than {DOCUMENT_LIMIT_BYTES / 1e6:g} MB, the limit for "
+                    "GPX and GeoJSON; split it, or convert it to CSV, which has no limit"
+                )
+        if self.interrupt:
+            error = CommandError(f"interrupted before the end of {self.name}; nothing was written")
+            error.status = self.interrupt.status
+            raise error
+        return b"".join(blocks)
 
     def _file_blocks(self) -> Iterator[bytes]:
         stream = gzip.GzipFile(fileobj=self._file) if self._gzipped else self._file

@@ -1,4 +1,4 @@
-"""`streamlearn track`: its options. The work is in `tracking`, which is slow to import."""
+"""`streamlearn track`: its options. The work is in `signals`, which is slow to import."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from streamlearn.cli import options
+from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
+from streamlearn.cli.settings import Settings
 from streamlearn.cli.source import open_source
 
 
@@ -24,12 +26,16 @@ def track(
     max_degree: Annotated[
         int, typer.Option(metavar="N", help="0: constants, 1: lines, 2: quadratics, 3: cubics.")
     ] = 1,
+    joined: Annotated[
+        bool, typer.Option("--joined", help="Lines that meet end to end, at points of the signal.")
+    ] = False,
     max_delay: options.MaxDelay = None,
     max_gap: options.MaxGap = None,
     follow: options.Follow = False,
     form: options.Form = None,
     output: options.Output = None,
     plot: options.Plot = None,
+    live: options.Live = False,
     row_numbers: options.RowNumbers = False,
     header: options.Header = None,
     separator: options.Separator = None,
@@ -41,23 +47,31 @@ def track(
     Columns are given by name, or by number from 1; of two columns, the first is the time.
     """
     options.check_picture(plot)
+    if joined and max_degree != 1:
+        raise OptionError("--joined makes lines, so it cannot be used with --max-degree")
+    settings = Settings.of(tolerance, max_pieces, max_delay, max_gap)
+    form = options.output_format(form, output)
     with deferred_interrupts() as interrupt, open_source(file, follow, interrupt) as source:
         from streamlearn.cli.columns import Request
-        from streamlearn.cli.tracking import Results, Settings, track_source
+        from streamlearn.cli.loop import Results, run_job
+        from streamlearn.cli.signals import JoinedSignals, Signals
+        from streamlearn.cli.writer import Writer
 
-        track_source(
+        keys = () if by is None else (by,)
+        mark = options.separator_character(separator)
+        request = Request(time, values or (), keys, row_numbers, header, mark)
+        results = Results(output, plot, live, quiet)
+        run_job(
             source,
-            Request(
-                time, values or (), by, row_numbers, header, options.separator_character(separator)
-            ),
-            Settings(
-                tolerance,
-                max_pieces,
+            results,
+            lambda destination, window: (JoinedSignals if joined else Signals)(
+                source,
+                request,
+                settings,
                 max_degree,
-                options.duration(max_delay, "--max-delay"),
-                options.duration(max_gap, "--max-gap"),
+                Writer(destination, form),
+                window if results.drawn else None,
             ),
-            Results(options.output_format(form, output), output, plot, quiet),
         )
     if interrupt:
         raise typer.Exit(interrupt.status)

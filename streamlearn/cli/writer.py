@@ -1,6 +1,7 @@
 """Tables of results as JSON Lines or CSV."""
 
 import io
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from streamlearn.cli.options import Format
 
 # What a spreadsheet would run as a formula, and the signed numbers that are exempt.
 FORMULA = r"^[=+\-@\t\r]"
-SIGNED_NUMBER = r"^[+-][0-9]+(\.[0-9]+)?$"
+SIGNED_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 
 class Writer:
@@ -19,6 +20,12 @@ class Writer:
         self._destination = destination
         self._form = form
         self._started = False
+
+    def head(self, names: Sequence[str] | None) -> None:
+        """Start a CSV with these names, which may repeat, or with none, in place of the frames'."""
+        self._started = True
+        if names is not None:
+            self.write(pl.DataFrame([[name or None] for name in names], orient="col"))
 
     def write(self, frame: pl.DataFrame) -> None:
         text = io.BytesIO()

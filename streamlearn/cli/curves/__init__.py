@@ -1,0 +1,1 @@
+"""The work of `streamlearn curve`: its formats, and a tracker for each curve."""
