@@ -53,6 +53,21 @@ def track(folder: Path, table: str | bytes, *arguments: object, **keywords: int)
     return command("track", path, "--tolerance", 0.5, *arguments, **keywords)
 
 
+def curve(
+    folder: Path, text: str | bytes, *arguments: object, name: str = "input.csv", **keywords: int
+) -> Outcome:
+    """Track a file's curves with a tolerance of 0.5, unless the arguments give another."""
+    path = folder / name
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return command("curve", path, "--tolerance", 0.5, *arguments, **keywords)
+
+
+def assert_refused(outcome: Outcome, status: int, message: str) -> None:
+    """The command failed with one line that names the cause."""
+    assert (outcome.status, outcome.err.count("\n")) == (status, 1), outcome.err
+    assert message in outcome.err
+
+
 @contextmanager
 def started(*arguments: object) -> Iterator[subprocess.Popen]:
     """The command as a process of its own, with pipes on all three streams."""

@@ -92,8 +92,9 @@ class GeoJsonDocument(Document):
                 raise CommandError(f"{where}: its properties are not an object")
             first_part = len(self.lines)
             for geometry in _geometries(feature.get("geometry"), where):
+                alone = geometry is feature["geometry"]
                 # A collection's members cannot share one array of times.
-                arrays = _arrays(properties, geometry) if geometry is feature["geometry"] else []
+                arrays = _arrays(properties, geometry, where) if alone else []
                 shared = _shared(feature, properties, arrays)
                 self._read_geometry(
                     Shape(geometry, len(self.lines), arrays), shared, number, first_part
@@ -220,15 +221,20 @@ def _lines(nested: Any, depth: int, where: str) -> Iterator[list[Any]]:
             yield from _lines(each, depth - 1, where)
 
 
-def _arrays(properties: Json, geometry: Json) -> list[tuple[Json, str]]:
+def _arrays(properties: Json, geometry: Json, where: str) -> list[tuple[Json, str]]:
     """Where the properties have an entry for each point, in the two conventions of togeojson."""
     if (depth := DEPTHS.get(geometry["type"])) is None:
         return []
     places = [(properties, name) for name in TIME_ARRAYS]
     if isinstance(group := properties.get("coordinateProperties"), dict):
         places += [(group, name) for name in group]
-    coordinates = geometry.get("coordinates")
-    return [(own, name) for own, name in places if _alike(own.get(name), coordinates, depth)]
+    arrays = []
+    for owner, name in places:
+        if _alike(owner.get(name), geometry.get("coordinates"), depth):
+            arrays.append((owner, name))
+        elif isinstance(owner.get(name), list) and (owner is group or name == "coordTimes"):
+            raise CommandError(f"{where}: the array {quoted(name)} does not match the coordinates")
+    return arrays
 
 
 def _alike(one: Any, other: Any, depth: int) -> bool:
