@@ -1,8 +1,17 @@
+import re
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib as mpl
 import pytest
+from cli_support import PATIENCE_SECONDS
+from matplotlib.image import imread
+from window_support import close_window, eventually, needs_screen, pixels, xdotool
+
+from bench.screen import virtual_screen
+from streamlearn.plotting.panel import OPEN_COLOUR, PIECE_COLOUR
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -21,3 +30,39 @@ def run(monkeypatch, tmp_path, capsys):
 def test_own_piece_finds_the_three_sessions(run):
     counts = [int(line.split()[0]) for line in run("own_piece.py").splitlines()]
     assert counts == pytest.approx([200, 200, 200], abs=10)
+
+
+def test_figure3_needs_no_more_segments_merged_than_split(run):
+    counts = re.findall(r"merging (\d+) segments, splitting (\d+)", run("figure3.py"))
+    assert len(counts) == 5
+    assert all(int(merged) <= int(split) for merged, split in counts)
+    assert imread("figure3.png").std() > 0
+
+
+def test_track_curve_draws_a_picture_when_there_is_no_display(run):
+    mpl.use("agg")
+    pieces = re.search(r"(\d+) pieces. Wrote track_curve.png", run("track_curve.py"))
+    assert 10 < int(pieces[1]) < 40
+    assert imread("track_curve.png").std() > 0
+
+
+@needs_screen
+def test_track_curve_replays_and_then_follows_the_mouse():
+    line, pad = [sys.executable, EXAMPLES / "track_curve.py", "--lines"], slice(30, 320)
+    with virtual_screen(), subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert eventually(lambda: pixels(PIECE_COLOUR, pad) > 100)
+            xdotool("mousemove", 600, 80, "mousedown", 1)
+            assert eventually(lambda: pixels(PIECE_COLOUR, pad) == 0)
+            for step in [(10, 0)] * 15 + [(0, 10)] * 15:
+                xdotool("mousemove_relative", *step, "sleep", 0.02)
+            # Tk merges the moves that come while it is busy, so wait for the pen to be seen.
+            assert eventually(lambda: pixels(OPEN_COLOUR, slice(215, 240)) > 10)
+            xdotool("mouseup", 1)
+            assert eventually(lambda: pixels(OPEN_COLOUR, pad) == 0 < pixels(PIECE_COLOUR, pad))
+            close_window()
+            assert re.fullmatch(
+                r"\d+ points, [1-3] pieces\n", process.communicate(timeout=PATIENCE_SECONDS)[0]
+            )
+        finally:
+            process.kill()
