@@ -4,14 +4,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-PARTS = ["signals", "command"]
+PARTS = ["signals", "command", "curves", "curve_command", "live"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path, required=True, help="see docs/benchmarks.md")
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
 arguments = parser.parse_args()
 for part in arguments.parts or PARTS:
-    print(f"\n## {part.capitalize()}\n\n| what | streamlearn | peer | target | met |")
+    print(
+        f"\n## {part.replace('_', ' ').capitalize()}\n\n| what | streamlearn | peer | target | met |"
+    )
     print("|---|---|---|---|---|")
     for *cells, met in importlib.import_module(f"bench.{part}").rows(arguments.data):
         print(

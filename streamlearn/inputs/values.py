@@ -12,6 +12,7 @@ from streamlearn.numerics.compile import Array
 
 # Squares of values, summed over any stream, must stay finite.
 VALUE_LIMIT = 1e100
+_SMALL = 4096  # elements below which a copy costs less than a second pass
 
 
 def as_value(value: Any, name: str) -> float:
@@ -43,6 +44,8 @@ def as_values(values: Any, name: str) -> Array:
 
 def within(array: Array, limit: float) -> bool:
     """Whether every element is a number no larger in size than the limit."""
+    if array.size < _SMALL and array.dtype.kind == "f":
+        return array.size == 0 or bool(np.maximum.reduce(np.abs(array), None) <= np.float64(limit))
     return array.size == 0 or (-limit <= float(array.min()) and float(array.max()) <= limit)
 
 

@@ -69,6 +69,7 @@ class Tracker(ABC):
         self._values: list[float] = []
         self._window = Window()
         self._fitter: Fitter | None = None
+        self._behind = False  # whether the window holds points that the fitter has not seen
         self._settled = Shelf(piece)
         self._open: int | None = 0  # how many open pieces lie behind the settled ones, if known
 
@@ -100,7 +101,8 @@ class Tracker(ABC):
 
     def finish(self) -> None:
         """Settle what is still open. Later points start a new run."""
-        self._drain()
+        self._empty_buffer()
+        self._behind = False
         if self._fitter is not None:
             self._fitter.advance(self._window, self._settled, self._delay, True)
             self._window.end_run()
@@ -116,6 +118,8 @@ class Tracker(ABC):
 
     def _adopt(self, clock: Clock) -> None:
         """Take on the clock of new points, or raise. It is the last check before they are added."""
+        if clock is self._clock:
+            return
         if self._clock is None:
             limits = clock.ticks("max_delay", self.max_delay), clock.ticks("max_gap", self.max_gap)
             self._clock, (self._delay, self._gap) = clock, limits
@@ -126,13 +130,19 @@ class Tracker(ABC):
         self._earliest = -self._latest
 
     def _drain(self) -> None:
+        """Bring the pieces up to date."""
+        self._empty_buffer()
+        if self._behind:
+            self._fit()
+
+    def _empty_buffer(self) -> None:
         if self._times:
             self._feed(_packed(self._times), _packed(self._values))
             self._times.clear()
             self._values.clear()
 
     def _feed_many(self, times: Array, values: Array) -> None:
-        self._drain()
+        self._empty_buffer()
         for start in range(0, len(times), WINDOW):
             self._feed(times[start : start + WINDOW], values[start : start + WINDOW].ravel())
 
@@ -141,7 +151,14 @@ class Tracker(ABC):
             self._fitter = self._new_fitter()
         self._open = None
         self._window.extend(times, values, self._gap)
+        self._behind = True
+        if len(self._window) >= BUFFER:
+            self._fit()
+
+    def _fit(self) -> None:
+        assert self._fitter is not None
         self._window.drop(self._fitter.advance(self._window, self._settled, self._delay, False))
+        self._behind = False
 
     def _held(self) -> Array:
         """A view of the settled pieces and then the open ones, as they would settle now."""

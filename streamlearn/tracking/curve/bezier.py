@@ -12,12 +12,12 @@ import numpy as np
 from streamlearn.numerics.compile import Array, helper, inlined, record
 from streamlearn.numerics.instants import elapsed
 from streamlearn.numerics.linear import cholesky, solve
-from streamlearn.tracking.curve.path import Path, frame, frame_error, squared_distance
+from streamlearn.tracking.curve.path import Path, dims_of, frame, frame_error, squared_distance
 
 # The path between sparse points is filled in, to at least this many steps along the piece.
 _STEPS = 20
 # How much an error along the curve counts, beside one across it. Less converges sooner, or not.
-_SLIDE = 0.02
+_FIRST_SLIDE, _SLIDE = 0.3, 0.02
 _ROUNDS_WITHIN, _ROUNDS_LEAST = 24, 5
 # Between the places where it is measured, the curve may stray this share of the error found.
 _STRAY = 0.01
@@ -45,10 +45,10 @@ def new_work(path: Path) -> Work:
 def _sample(path: Path, first: int, last: int, work: Work) -> tuple[int, bool, float]:
     """Lay out what the curve must pass. Returns the count, whether by time, and the frame's error."""
     frame(path, first, first, last + 1)
-    dims, times = path.dims, path.times
+    dims, times = dims_of(path), path.times
     length = 0.0
     for i in range(first, last):
-        length += math.sqrt(squared_distance(path, dims, i, i + 1))
+        length += math.sqrt(squared_distance(path, i, i + 1))
     duration = elapsed(times[first], times[last]) if path.timed else 0.0
     unit = work.rows[7, 0] = length if length > 0 else 1.0
     count, u = 0, 0.0
@@ -57,7 +57,7 @@ def _sample(path: Path, first: int, last: int, work: Work) -> tuple[int, bool, f
         if duration > 0:
             step = elapsed(times[before], times[i]) / duration
         else:
-            step = math.sqrt(squared_distance(path, dims, before, i)) / unit
+            step = math.sqrt(squared_distance(path, before, i)) / unit
         parts = int(step * _STEPS) + 1
         for part in range(parts - 1, -1, -1):
             back, sample = part / parts, work.samples[count]
@@ -102,10 +102,11 @@ def _along(work: Work, dims: int, j: int) -> tuple[float, float]:
     return along, squared
 
 
-@inlined
-def _round(work: Work, dims: int, count: int, by_time: bool, slide: float) -> tuple[float, float]:
+@helper
+def _improve(path: Path, work: Work, count: int, by_time: bool, early: bool) -> tuple[float, float]:
     """Move the handles, then each sample's place. Returns the weighted and the worst squared error."""
     samples, offsets, rows, matrix = work
+    dims, slide = dims_of(path), 1.0 if by_time else _FIRST_SLIDE if early else _SLIDE
     for i in range(2 * dims):
         rows[_RIGHT, i] = 0.0
         for j in range(i + 1):
@@ -148,18 +149,10 @@ def _round(work: Work, dims: int, count: int, by_time: bool, slide: float) -> tu
 
 
 @helper
-def _improve(work: Work, dims: int, count: int, by_time: bool, early: bool) -> tuple[float, float]:
-    slide = 1.0 if by_time else 0.3 if early else _SLIDE
-    if dims == 2:  # spelt out, so that the plane gets a loop of its own
-        return _round(work, 2, count, by_time, slide)
-    return _round(work, dims, count, by_time, slide)
-
-
-@helper
 def _bound(path: Path, work: Work, count: int, by_time: bool, scale: float) -> float:
     """The most by which any point is off the curve, or any of the curve is off the path."""
     samples, offsets, rows, _ = work
-    dims, unit = path.dims, rows[7, 0]
+    dims, unit = dims_of(path), rows[7, 0]
     start = end = 0.0  # the second derivative is linear, so it is longest at one end
     for k in range(dims):
         start += (rows[2, k] - 2 * rows[1, k]) ** 2
@@ -204,7 +197,7 @@ def fit_within(path: Path, first: int, last: int, tolerance: float, work: Work) 
         samples[j].weight = 1 / count
     previous = math.inf
     for turn in range(_ROUNDS_WITHIN):
-        mean, worst = _improve(work, path.dims, count, by_time, turn == 0)
+        mean, worst = _improve(path, work, count, by_time, turn == 0)
         if math.sqrt(worst) <= (1 - _STRAY) * goal:
             error = _bound(path, work, count, by_time, goal) + margin
             if error <= tolerance:
@@ -228,7 +221,7 @@ def fit_least(path: Path, first: int, last: int, work: Work, bounded: bool) -> t
     count, by_time, margin = _sample(path, first, last, work)
     total = worst = 0.0
     for turn in range(1 if by_time else _ROUNDS_LEAST):
-        total, worst = _improve(work, path.dims, count, by_time, turn == 0)
+        total, worst = _improve(path, work, count, by_time, turn == 0)
     if bounded:
         worst = _bound(path, work, count, by_time, math.sqrt(worst)) + margin
     return total * work.rows[7, 0] ** 2, worst
@@ -238,6 +231,6 @@ def fit_least(path: Path, first: int, last: int, work: Work, bounded: bool) -> t
 def copy_handles(path: Path, first: int, work: Work, handles: Array) -> None:
     """The fitted handles, in the coordinates of the first point's frame."""
     frame(path, first, first, first + 1)
-    for k in range(path.dims):
+    for k in range(dims_of(path)):
         for side in range(2):
             handles[side, k] = path.coords[first, k] + work.rows[1 + side, k] * work.rows[7, 0]

@@ -16,8 +16,8 @@ from streamlearn.tracking.curve.path import Path, farthest, frame, squared_dista
 
 # A line of this many points stays one unless a cubic is longer by this share.
 _LONG_LINE, _WORTH = 16, 0.25
-# A line this much closer than the tolerance is really straight. Only saving a whole piece bends it.
-_STRAIGHT = 0.5
+# A line this much closer than the tolerance, and this many tolerances long, is a real edge.
+_STRAIGHT, _EDGE = 0.5, 8.0
 _CORNER_ZONE = 6.0  # tolerances before and after a cubic's end in which to look for a corner
 
 
@@ -56,9 +56,9 @@ def _corner_before(path: Path, first: int, end: int, stop: int, tolerance: float
     frame(path, first, first, stop + 1)
     zone = (_CORNER_ZONE * tolerance) ** 2
     before, after = end, end
-    while before > first and squared_distance(path, path.dims, before, end) < 4 * zone:
+    while before > first and squared_distance(path, before, end) < 4 * zone:
         before -= 1
-    while after < stop and squared_distance(path, path.dims, end, after) < zone:
+    while after < stop and squared_distance(path, end, after) < zone:
         after += 1
     depth, corner = farthest(path, before, after, after)
     if not (before + 2 < corner < min(end, after - 2)):
@@ -69,15 +69,16 @@ def _corner_before(path: Path, first: int, end: int, stop: int, tolerance: float
 
 
 @helper
-def _promote(plan: Record, path: Path, work: Work, slot: int, span: Record) -> bool:
+def _promote(plan: Record, path: Path, work: Work, span: Record) -> bool:
     a, tolerance, line = plan.anchor, plan.tolerance, plan.sweeps[0].reach
     end = a + plan.fitted
-    if end <= line:
+    frame(path, a, span.last, span.last + 1)
+    straight = span.last - a > 3 and span.error < _STRAIGHT * tolerance
+    if end <= line or (
+        straight and squared_distance(path, a, span.last) > (_EDGE * tolerance) ** 2
+    ):
         return False
     if plan.failed:
-        straight = span.last - a > 3 and span.error < _STRAIGHT * tolerance
-        if straight and slot and end < plan.sweeps[slot].reach:
-            return False
         if line - a >= _LONG_LINE and end - line < _WORTH * (line - a):
             return False
         corner = _corner_before(path, a, end, a + plan.failed, tolerance)
@@ -105,7 +106,7 @@ def plan_cubics(
         slot = choose_line(plan, cones, path, limit, span)
         if slot == WAIT or not _search(plan, path, work, limit):
             break
-        if _promote(plan, path, work, slot, span):
+        if _promote(plan, path, work, span):
             copy_handles(path, span.first, work, handles[count])
             slot = 0
         if should_thin(plan, limit, span):

@@ -1,21 +1,22 @@
 """Few joined lines that keep every point within a tolerance.
 
-A line absorbs points for as long as it can. Its end is then chosen among the farthest point, those
-just before it and the corner, by how far the next line would reach from each.
+A line absorbs points for as long as it can. If that takes it round a corner, it ends on the corner
+instead, provided that the next line reaches about as far from there.
 """
 
 import math
 
 import numpy as np
 
-from streamlearn.numerics.compile import Array, Record, helper, inlined, kernel, record
-from streamlearn.tracking.curve.path import SPAN, Path, farthest, frame, line_error
-from streamlearn.tracking.curve.reach import CONE, SWEEP, extend
+from streamlearn.numerics.compile import Array, Record, inlined, kernel, record
+from streamlearn.tracking.curve.path import SPAN, Path, dims_of, line_error
+from streamlearn.tracking.curve.reach import CONE, SWEEP, confirm, extend
 from streamlearn.tracking.window import overdue
 
-# Ends tried just before the farthest. Each more saves a line in a hundred, and costs a sweep.
-_BEFORE = 1
-SWEEPS = 3 + _BEFORE  # from the anchor, the farthest end, the corner, and those
+# From the anchor, the farthest end and the corner. Trying one more end would save a line in a
+# hundred, for a third more time.
+SWEEPS, _CORNER = 3, 2
+_SHARP = 0.75  # a line that stops at a corner has at most this share of the error of one round it
 
 PLAN = record(
     sweeps=(SWEEP, SWEEPS),
@@ -49,49 +50,40 @@ def look_ahead(plan: Record, path: Path, max_delay: float, closing: bool) -> int
 
 
 @inlined
-def _reach(plan: Record, cones: Array, path: Path, slot: int, start: int, limit: int) -> int:
-    sweep = plan.sweeps[slot]
-    if not extend(sweep, cones[slot], path, start, plan.horizon, limit != OPEN, plan.tolerance):
-        return WAIT
-    plan.seen = max(plan.seen, sweep.cursor)
-    return sweep.reach
-
-
-@helper
 def choose_line(plan: Record, cones: Array, path: Path, limit: int, span: Record) -> int:
     """Write the next line, and return the slot of the sweep from its end, or WAIT."""
-    a, tolerance = plan.anchor, plan.tolerance
-    far = _reach(plan, cones, path, 0, a, limit)
-    if far == WAIT:
-        return WAIT
-    span.first, span.last, span.error, span.curved = a, far, plan.sweeps[0].error, False
-    if far == a and limit == OVERDUE:
-        span.last, span.error = a + 1, line_error(path, a, a + 1)
-    if far <= a + 1 or far == plan.horizon - 1 and limit != OPEN and not plan.sweeps[0].ended:
-        return 0
-    best, onward = 1, _reach(plan, cones, path, 1, far, limit)
-    if onward == WAIT:
-        return WAIT
-    frame(path, a, a, onward + 1)
-    _, corner = farthest(path, a, onward, far + 1)
-    for slot in range(2, SWEEPS):
-        end = corner if slot == SWEEPS - 1 else far + 1 - slot
-        if end <= a or end == far or (end == corner and slot < SWEEPS - 1):
-            continue
-        # The top of an arc is no corner, and no line from there would get as far.
-        if end == corner and far - end > 2 + (min(far - a, onward - far) * 2) // 5:
-            continue
-        reach = _reach(plan, cones, path, slot, end, limit)
-        if reach == WAIT:
+    a, tolerance, main = plan.anchor, plan.tolerance, plan.sweeps[0]
+    best = onward = far = 0
+    for slot in range(SWEEPS):
+        end = a if slot == 0 else main.worst if slot == _CORNER else far
+        error = 0.0
+        if slot == _CORNER:
+            # The top of an arc is no corner, and no line from there would get as far.
+            if end <= a or 5 * (far - end) > 5 + 2 * min(far - a, onward - far):
+                break
+            error = line_error(path, a, end)
+            if error > _SHARP * main.error:
+                break
+        sweep = plan.sweeps[slot]
+        extend(sweep, cones[slot], path, end, plan.horizon, tolerance)
+        if not sweep.ended and limit == OPEN:
             return WAIT
-        # Ending on a corner is worth a little of the next line, the more if it is a clean one.
-        allowance = (far - end) // 4 + 1 if end == corner else -1
-        if reach + allowance < onward:
-            continue
-        error = line_error(path, a, end)
-        clean = end - a > 3 and 8 * error < span.error
-        if error <= tolerance and (end != corner or reach + allowance > onward or clean):
-            best, onward, span.last, span.error = slot, max(reach, onward), end, error
+        plan.seen = max(plan.seen, sweep.cursor)
+        if slot == 0:
+            confirm(main, path, tolerance)
+            far = main.reach
+            span.first, span.last, span.error, span.curved = a, far, main.error, False
+            if far == a and limit == OVERDUE:
+                span.last, span.error = a + 1, line_error(path, a, a + 1)
+            if far <= a + 1 or (far == plan.horizon - 1 and limit != OPEN):
+                break
+        elif slot == 1:
+            best, onward = slot, sweep.plausible
+        else:
+            # Ending on a corner is worth a little of the next line, and more if it is a clean one.
+            clean = end - a > 3 and 8 * error < main.error
+            if sweep.plausible + (far - end) // 4 + clean >= onward:
+                best, span.last, span.error = slot, end, error
     return best
 
 
@@ -103,7 +95,7 @@ def should_thin(plan: Record, limit: int, span: Record) -> bool:
     return plan.stalled
 
 
-@helper
+@inlined
 def accept(plan: Record, cones: Array, path: Path, slot: int, span: Record) -> int:
     """Move on past a piece. Returns 1, or 0 if it held only the end of the piece before."""
     a = plan.anchor
@@ -111,7 +103,7 @@ def accept(plan: Record, cones: Array, path: Path, slot: int, span: Record) -> i
     plan.anchor, plan.thinned, plan.fitted = max(span.last, a + 1), False, 0
     if slot:
         plan.sweeps[0] = plan.sweeps[slot]
-        for k in range(path.dims):
+        for k in range(dims_of(path)):
             cones[0, k] = cones[slot, k]
     return int(span.last > a or path.fresh[a])
 
@@ -144,16 +136,21 @@ def shift(plans: Array) -> int:
         sweep.plausible -= count
         sweep.measured -= count
         sweep.reach -= count
+        sweep.worst -= count
     return count
 
 
-_BLANK = np.zeros(1, PLAN)
-_BLANK["sweeps"]["anchor"] = -1
+@kernel
+def _begin(plans: Array, tolerance: float, capacity: int) -> None:
+    plan = plans[0]
+    plan.tolerance, plan.capacity = tolerance, capacity
+    for k in range(SWEEPS):
+        plan.sweeps[k].anchor = -1
 
 
 def new_plan(tolerance: float, dims: int, capacity: int) -> tuple[Array, Array]:
-    plans = np.frombuffer(bytearray(_BLANK.data), PLAN)
-    plans["tolerance"], plans["capacity"] = tolerance, capacity
+    plans = np.zeros(1, PLAN)
+    _begin(plans, float(tolerance), capacity)
     return plans, np.zeros((SWEEPS, dims), CONE)
 
 

@@ -8,6 +8,7 @@ from streamlearn.numerics.compile import Array, kernel
 from streamlearn.tracking.curve.path import (
     Path,
     chord_of,
+    dims_of,
     frame,
     is_geographic,
     squared_distance,
@@ -27,7 +28,7 @@ _SHORTEST_STREAM = 1000  # the penalty assumes that a young stream will go on at
 @kernel
 def _listen(path: Path, first: int, stop: int, bends: Array, heard: int, box: Array) -> int:
     """Note each point's distance from its neighbours' chord, and widen the box around them all."""
-    offset = path.dims if is_geographic(path) else 0
+    offset = dims_of(path) if is_geographic(path) else 0
     for i in range(first, stop):
         for k in range(box.shape[1]):
             value = path.values[i, offset + k]
@@ -36,10 +37,10 @@ def _listen(path: Path, first: int, stop: int, bends: Array, heard: int, box: Ar
             continue
         frame(path, i - 2, i - 2, i + 1)
         # A repeated point is a pause in the recording, not a quiet reading.
-        before = squared_distance(path, path.dims, i - 2, i - 1)
-        if min(before, squared_distance(path, path.dims, i - 1, i)) > 0 or path.timed:
+        before = squared_distance(path, i - 2, i - 1)
+        if min(before, squared_distance(path, i - 1, i)) > 0 or path.timed:
             chord = chord_of(path, i - 2, i)
-            bends[heard % len(bends)] = squared_miss(path, path.dims, chord, i - 1)
+            bends[heard % len(bends)] = squared_miss(path, chord, i - 1)
             heard += 1
     return heard
 

@@ -16,10 +16,13 @@ class Path(NamedTuple):
     coords: Array  # Euclidean: the values themselves, or if geographic the last map drawn
     dims: int
     timed: bool
+    # One item if `dims` is 2, else none. A tuple's length is part of its type, so the plane gets
+    # kernels of its own, with no loops over the axes.
+    planar: tuple[bool, ...]
 
     def part(self, first: int, stop: int) -> "Path":
         times, values, fresh, marks, coords = (array[first:stop] for array in self[:5])
-        return Path(times, values, fresh, marks, coords, self.dims, self.timed)
+        return Path(times, values, fresh, marks, coords, *self[5:])
 
 
 SPAN = record(
@@ -30,6 +33,11 @@ SPAN = record(
     score="f8",  # its squared error, where that is what decides
     settled_at="i8",  # the input index of the point that settled it
 )
+
+
+@inlined
+def dims_of(path: Path) -> int:
+    return 2 if len(path.planar) else path.dims
 
 
 @inlined
@@ -50,9 +58,9 @@ def frame_error(path: Path, last: int) -> float:
 
 
 @inlined
-def squared_distance(path: Path, dims: int, a: int, b: int) -> float:
+def squared_distance(path: Path, a: int, b: int) -> float:
     total = 0.0
-    for k in range(dims):
+    for k in range(dims_of(path)):
         total += (path.coords[b, k] - path.coords[a, k]) ** 2
     return total
 
@@ -70,18 +78,19 @@ class Chord(NamedTuple):
 @inlined
 def chord_of(path: Path, first: int, last: int) -> Chord:
     duration = elapsed(path.times[first], path.times[last]) if path.timed else 0.0
-    length = duration if duration > 0 else squared_distance(path, path.dims, first, last)
+    length = duration if duration > 0 else squared_distance(path, first, last)
     length = length if length > 1e-300 else 1.0
-    return Chord(first, last, duration > 0, length, 1 / length)
+    # A position that is plainly not negative spares every read a test for counting from the end.
+    return Chord(max(first, 0), max(last, 0), duration > 0, length, 1 / length)
 
 
 @inlined
-def place_of(path: Path, dims: int, chord: Chord, i: int) -> float:
+def place_of(path: Path, chord: Chord, i: int) -> float:
     a, b = chord.first, chord.last
     if chord.by_time:
         return elapsed(path.times[a], path.times[i])
     along = 0.0
-    for k in range(dims):
+    for k in range(dims_of(path)):
         along += (path.coords[i, k] - path.coords[a, k]) * (path.coords[b, k] - path.coords[a, k])
     return min(max(along, 0.0), chord.length)
 
@@ -97,33 +106,25 @@ def residual(path: Path, chord: Chord, i: int, place: float, k: int) -> float:
 
 
 @inlined
-def squared_miss(path: Path, dims: int, chord: Chord, i: int) -> float:
-    place, total = place_of(path, dims, chord, i), 0.0
-    for k in range(dims):
+def squared_miss(path: Path, chord: Chord, i: int) -> float:
+    place, total = place_of(path, chord, i), 0.0
+    for k in range(dims_of(path)):
         total += residual(path, chord, i, place, k) ** 2
     return total
 
 
 @inlined
-def _farthest(path: Path, dims: int, chord: Chord, stop: int) -> tuple[float, int]:
-    worst, at = -1.0, chord.first
+def farthest(path: Path, first: int, last: int, stop: int) -> tuple[float, int]:
+    """The distance and the position of the point before `stop` that is farthest from a chord."""
+    chord, worst, at = chord_of(path, first, last), -1.0, first
     for i in range(chord.first + 1, stop):
-        miss = squared_miss(path, dims, chord, i)
+        miss = squared_miss(path, chord, i)
         if miss > worst:
             worst, at = miss, i
     return math.sqrt(max(worst, 0.0)), at
 
 
-@helper
-def farthest(path: Path, first: int, last: int, stop: int) -> tuple[float, int]:
-    """The distance and the position of the point before `stop` that is farthest from a chord."""
-    chord = chord_of(path, first, last)
-    if path.dims == 2:  # spelt out, so that the plane gets a loop of its own
-        return _farthest(path, 2, chord, stop)
-    return _farthest(path, path.dims, chord, stop)
-
-
-@helper
+@inlined
 def measure(path: Path, first: int, last: int) -> tuple[float, int]:
     """The error of a line, counting points that were thinned out, and where it is worst."""
     marks = path.marks
@@ -134,7 +135,7 @@ def measure(path: Path, first: int, last: int) -> tuple[float, int]:
         for i in range(first + 1, last):
             slack = max(marks[i].slack, marks[i + 1].slack)
             if slack > 0:
-                slack += math.sqrt(squared_miss(path, path.dims, chord, i))
+                slack += math.sqrt(squared_miss(path, chord, i))
                 if slack > error:
                     error, at = slack, i
     if last > first + 1:

@@ -6,11 +6,12 @@ ends when there are none. It only proposes ends: a line is accepted once it has 
 
 import math
 
-from streamlearn.numerics.compile import Array, Record, helper, inlined, record
+from streamlearn.numerics.compile import Array, Record, helper, inlined, local, record
 from streamlearn.numerics.instants import elapsed
 from streamlearn.tracking.curve.path import (
     Path,
     chord_of,
+    dims_of,
     frame,
     is_geographic,
     measure,
@@ -26,12 +27,14 @@ SWEEP = record(
     measured="i8",  # ends up to here have been tried
     reach="i8",  # the farthest end that passed
     error="f8",
-    radius="f8",  # squared, of the farthest point from the anchor
+    worst="i8",  # the point with that error
+    radius="f8",  # of the farthest point from the anchor
 )
 
-# Its edges as unit vectors, for one pair of axes. With times, `left_x` and `right_x` are the
-# greatest and the least velocity along one axis.
-CONE = record(narrowed="?", left_x="f8", left_y="f8", right_x="f8", right_y="f8")
+# For one pair of axes: a direction, and the least and the greatest slope from it. With times, for
+# one axis: the least and the greatest velocity.
+CONE = record(x="f8", y="f8", low="f8", high="f8")
+_cone = local(CONE)
 
 # Rounding must never make the sweep stricter than the measurement.
 _FUZZ = 1e-12
@@ -43,74 +46,71 @@ _MAP_BLOCK = 12  # the fewest points to map at a time
 @inlined
 def _narrow_cone(cone: Record, x: float, y: float, tolerance: float) -> tuple[bool, bool]:
     """Whether an offset lies in the cone, and whether any direction also passes near it."""
-    lx, ly, rx, ry = cone.left_x, cone.left_y, cone.right_x, cone.right_y
-    inside = (rx * y >= ry * x) & (x * ly >= y * lx)
-    near = tolerance + _FUZZ * (abs(x) + abs(y))
-    squared = x * x + y * y
+    near, squared = tolerance + _FUZZ * (abs(x) + abs(y)), x * x + y * y
+    if cone.x == 0 and cone.y == 0:
+        if squared <= near * near:
+            return True, True
+        cone.x, cone.y = x / (abs(x) + abs(y)), y / (abs(x) + abs(y))
+    u, v = cone.x * x + cone.y * y, cone.x * y - cone.y * x
+    inside = (cone.low * u <= v) & (v <= cone.high * u)
     if squared <= near * near:
         return inside, True
-    along, scale = math.sqrt(squared - near * near), 1 / squared
-    ax, ay = (x * along - y * near) * scale, (y * along + x * near) * scale
-    bx, by = (x * along + y * near) * scale, (y * along - x * near) * scale
-    if not cone.narrowed:
-        cone.narrowed, cone.left_x, cone.left_y, cone.right_x, cone.right_y = True, ax, ay, bx, by
-        return True, True
-    left, right = ax * ly > ay * lx, rx * by > ry * bx
-    lx, ly = (ax if left else lx), (ay if left else ly)
-    rx, ry = (bx if right else rx), (by if right else ry)
-    cone.left_x, cone.left_y, cone.right_x, cone.right_y = lx, ly, rx, ry
-    return inside, rx * ly >= ry * lx
+    # The two tangents to the circle around the offset. One that points backwards bounds nothing.
+    along = math.sqrt(squared - near * near)
+    left, right = max(u * along - v * near, 0.0), max(u * along + v * near, 0.0)
+    cone.high = min(cone.high, (v * along + u * near) / left)
+    cone.low = max(cone.low, (v * along - u * near) / right)
+    return inside, (cone.low <= cone.high) & (left + right > 0)
 
 
 @inlined
 def _narrow_door(cone: Record, time: float, x: float, tolerance: float) -> tuple[bool, bool]:
     """`_narrow_cone` for the velocity along one axis."""
-    near = tolerance + _FUZZ * abs(x)
     if time == 0:
         return True, True
-    if not cone.narrowed:
-        cone.narrowed, cone.left_x, cone.right_x = True, math.inf, -math.inf
-    rate = 1 / time
-    inside = (cone.right_x <= x * rate) & (x * rate <= cone.left_x)
-    cone.left_x = min(cone.left_x, (x + near) * rate)
-    cone.right_x = max(cone.right_x, (x - near) * rate)
-    return inside, cone.right_x <= cone.left_x
+    near, rate = tolerance + _FUZZ * abs(x), 1 / time
+    inside = (cone.low <= x * rate) & (x * rate <= cone.high)
+    cone.high, cone.low = min(cone.high, (x + near) * rate), max(cone.low, (x - near) * rate)
+    return inside, cone.low <= cone.high
 
 
 @inlined
-def _sweep(sweep: Record, cones: Array, path: Path, dims: int, stop: int, tolerance: float) -> None:
-    a, times, timed = sweep.anchor, path.times, path.timed
+def _sweep(sweep: Record, cones: Array, path: Path, stop: int, tolerance: float) -> None:
+    a, coords, dims = max(sweep.anchor, 0), path.coords, dims_of(path)
     plausible, radius = sweep.plausible, sweep.radius
-    for i in range(sweep.cursor, stop):
-        inside = alive = True
-        if timed:
-            time = elapsed(times[a], times[i])
-            for k in range(dims):
-                fits, left = _narrow_door(
-                    cones[k], time, path.coords[i, k] - path.coords[a, k], tolerance
-                )
+    first = _cone()  # in registers
+    first.x, first.y, first.low, first.high = cones[0].x, cones[0].y, cones[0].low, cones[0].high
+    for i in range(max(sweep.cursor, 0), stop):
+        x = coords[i, 0] - coords[a, 0]
+        if path.timed:
+            time = elapsed(path.times[a], path.times[i])
+            inside, alive = _narrow_door(first, time, x, tolerance)
+            for k in range(1, dims):
+                fits, left = _narrow_door(cones[k], time, coords[i, k] - coords[a, k], tolerance)
                 inside, alive = inside & fits, alive & left
         else:
-            for k in range(dims if dims > 2 else dims - 1):
+            y = coords[i, 1] - coords[a, 1] if dims > 1 else 0.0
+            inside, alive = _narrow_cone(first, x, y, tolerance)
+            for k in range(1, dims if dims > 2 else 0):
                 j = k + 1 if k + 1 < dims else 0
-                x, y = path.coords[i, k] - path.coords[a, k], path.coords[i, j] - path.coords[a, j]
+                x, y = coords[i, k] - coords[a, k], coords[i, j] - coords[a, j]
                 fits, left = _narrow_cone(cones[k], x, y, tolerance)
                 inside, alive = inside & fits, alive & left
-            squared = squared_distance(path, dims, a, i)
-            if squared < radius:
-                # A path that doubles back keeps its turning point, even if it then goes on.
-                back = math.sqrt(radius) - math.sqrt(squared)
-                inside, alive = inside & (back <= tolerance), alive & (back <= 3 * tolerance)
-            radius = max(radius, squared)
+            # A path that doubles back keeps its turning point, even if it then goes on.
+            distance = math.sqrt(squared_distance(path, a, i))
+            radius = max(radius, distance)
+            inside &= radius - distance <= tolerance
+            alive &= radius - distance <= 3 * tolerance
         plausible = i if inside else plausible
         if not alive:
             sweep.ended, stop = True, i
             break
+    cones[0] = first
     sweep.cursor, sweep.plausible, sweep.radius = stop, plausible, radius
 
 
-@helper
-def _settle_reach(sweep: Record, path: Path, tolerance: float) -> None:
+@inlined
+def confirm(sweep: Record, path: Path, tolerance: float) -> None:
     """Measure the proposed ends, last first. What ruled out one end usually rules out the next."""
     a = sweep.anchor
     if sweep.plausible <= sweep.measured:
@@ -122,33 +122,36 @@ def _settle_reach(sweep: Record, path: Path, tolerance: float) -> None:
             chord, worst = chord_of(path, a, end), 0.0
             for i in (witness, older, oldest):
                 if i < end:
-                    worst = max(worst, squared_miss(path, path.dims, chord, i))
+                    worst = max(worst, squared_miss(path, chord, i))
             if math.sqrt(worst) > tolerance:
                 continue
         error, at = measure(path, a, end)
         if error <= tolerance or end == a + 1:
-            sweep.reach, sweep.error = end, error
+            sweep.reach, sweep.error, sweep.worst = end, error, at
             break
         witness, older, oldest = at, witness, older
     sweep.measured = sweep.plausible
 
 
 @helper
-def extend(
-    sweep: Record, cones: Array, path: Path, anchor: int, stop: int, final: bool, tolerance: float
-) -> bool:
-    """Sweep from an anchor over the points before `stop`, carrying on from an earlier call.
+def _audit(sweep: Record, path: Path, tolerance: float) -> None:
+    confirm(sweep, path, tolerance)
+    if 2 * (sweep.reach - sweep.anchor) < sweep.cursor - sweep.anchor:
+        sweep.ended, sweep.cursor = True, sweep.cursor - 1
 
-    Returns whether `sweep.reach` is known: the sweep has ended, or the points are `final`.
-    """
+
+@inlined
+def extend(
+    sweep: Record, cones: Array, path: Path, anchor: int, stop: int, tolerance: float
+) -> None:
+    """Sweep from an anchor over the points before `stop`, carrying on from an earlier call."""
     if sweep.anchor != anchor:
-        sweep.anchor = sweep.measured = sweep.reach = anchor
+        sweep.anchor = sweep.measured = sweep.reach = sweep.worst = anchor
         sweep.cursor, sweep.plausible, sweep.ended = anchor + 1, anchor, False
         sweep.radius = sweep.error = 0.0
-        for k in range(path.dims):
+        for k in range(dims_of(path)):
             cone = cones[k]
-            cone.narrowed = False
-            cone.left_x = cone.left_y = cone.right_x = cone.right_y = 0.0
+            cone.x, cone.y, cone.low, cone.high = 0.0, 0.0, -math.inf, math.inf
     while sweep.cursor < stop and not sweep.ended:
         done, audit = sweep.cursor - anchor, _FIRST_AUDIT
         while audit <= done:
@@ -157,14 +160,6 @@ def extend(
         if is_geographic(path):
             pause = min(pause, sweep.cursor + max(_MAP_BLOCK, done // 2))
         frame(path, anchor, sweep.cursor, pause)
-        if path.dims == 2:
-            _sweep(sweep, cones, path, 2, pause, tolerance)
-        else:
-            _sweep(sweep, cones, path, path.dims, pause, tolerance)
+        _sweep(sweep, cones, path, pause, tolerance)
         if sweep.cursor == anchor + audit:
-            _settle_reach(sweep, path, tolerance)
-            if 2 * (sweep.reach - anchor) < audit:
-                sweep.ended, sweep.cursor = True, sweep.cursor - 1
-    if sweep.ended or final:
-        _settle_reach(sweep, path, tolerance)
-    return sweep.ended or final
+            _audit(sweep, path, tolerance)

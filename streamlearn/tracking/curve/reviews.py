@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from streamlearn.merging.stopping import ErrorLevel
-from streamlearn.numerics.compile import Array, kernel
+from streamlearn.numerics.compile import kernel
 from streamlearn.tracking.curve.lines import simplify
 from streamlearn.tracking.curve.noise import Noise
 from streamlearn.tracking.curve.path import SPAN, Path

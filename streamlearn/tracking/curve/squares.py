@@ -14,9 +14,9 @@ from streamlearn.merging.merger import Merger
 from streamlearn.merging.stopping import Rule
 from streamlearn.numerics.compile import Array, Record, helper, inlined, kernel
 from streamlearn.tracking.curve.path import (
-    Chord,
     Path,
     chord_of,
+    dims_of,
     farthest,
     frame,
     line_error,
@@ -30,14 +30,16 @@ _ROUNDING = 1e-24
 _MARGIN = 1 - 1e-9  # a move must gain more than rounding could
 
 
-@inlined
-def _squares(path: Path, dims: int, chord: Chord, sums: Array, free: bool) -> float:
-    marks = path.marks
+@helper
+def line_score(path: Path, first: int, last: int, sums: Array, free: bool) -> float:
+    """The squared error of a line. `sums` is room for two numbers an axis."""
+    frame(path, first, first, last + 1)
+    chord, marks, dims = chord_of(path, first, last), path.marks, dims_of(path)
     total = places = squared_places = 0.0
     for k in range(2 * dims):
         sums[k] = 0.0
     for i in range(chord.first, chord.last + 1):
-        place = place_of(path, dims, chord, i)
+        place = place_of(path, chord, i)
         share = place * chord.inverse
         places, squared_places = places + share, squared_places + share * share
         for k in range(dims):
@@ -52,19 +54,7 @@ def _squares(path: Path, dims: int, chord: Chord, sums: Array, free: bool) -> fl
             total -= sums[k] ** 2 / count
             if spread > 0.1:
                 total -= (sums[dims + k] - sums[k] * places / count) ** 2 / spread
-    return total
-
-
-@helper
-def line_score(path: Path, first: int, last: int, sums: Array, free: bool) -> float:
-    """The squared error of a line."""
-    frame(path, first, first, last + 1)
-    chord = chord_of(path, first, last)
-    if path.dims == 2:  # spelt out, so that the plane gets a loop of its own
-        total = _squares(path, 2, chord, sums, free)
-    else:
-        total = _squares(path, path.dims, chord, sums, free)
-    rounding = _ROUNDING * (last - first) * squared_distance(path, path.dims, first, last)
+    rounding = _ROUNDING * (last - first) * squared_distance(path, first, last)
     return total if total > rounding else 0.0
 
 

@@ -43,7 +43,7 @@ class ToleranceFitter:
             if count:
                 shelve(path, out[:count], handles, settled)
             if len(window) <= WINDOW or not self._plans["stalled"][0]:
-                return shift(self._plans)
+                return 0 if closing else shift(self._plans)
             self._thin(path)
 
     def fork(self) -> Self:

@@ -35,7 +35,8 @@ class _Shape:
     def __call__(self, window: Window) -> Path:
         times, values, fresh = window.arrays()
         coords = np.empty((len(times), self.dims)) if self.geographic else values
-        return Path(times, values, fresh, window.marks, coords, self.dims, self.timed)
+        planar = (True,) if self.dims == 2 else ()
+        return Path(times, values, fresh, window.marks, coords, self.dims, self.timed, planar)
 
 
 class CurveTracker(Tracker):
