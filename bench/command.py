@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -22,13 +23,18 @@ LIVE_PIECES = 50
 
 def rows(data: Path) -> Iterator[Row]:
     """The rows of the table. The inputs are generated, so `data` is not read."""
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ):
-        # An installed program has its bytecode cached, even if this shell forbids writing it.
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        os.environ["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
+    with tempfile.TemporaryDirectory() as folder, cached_bytecode(Path(folder)):
         yield from _long_files(Path(folder))
         yield from _live_pipe()
         yield from _first_runs(Path(folder))
+
+
+@contextmanager
+def cached_bytecode(folder: Path) -> Iterator[None]:
+    """An installed program has its bytecode cached, even if this shell forbids writing it."""
+    with mock.patch.dict(os.environ, PYTHONPYCACHEPREFIX=str(folder / "bytecode")):
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        yield
 
 
 def _timed(*line: str | Path, env: dict[str, str] | None = None) -> tuple[float, str]:

@@ -31,7 +31,7 @@ class Rows:
             np.concatenate([part.numbers for part in parts]),
             np.concatenate([part.times for part in parts]),
             np.concatenate([part.points for part in parts]),
-            pl.concat([part.text for part in parts]),
+            pl.concat([part.text for part in parts], rechunk=True),
         )
 
     def __len__(self) -> int:
