@@ -11,14 +11,8 @@ parser.add_argument("--data", type=Path, required=True, help="see docs/benchmark
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
 arguments = parser.parse_args()
 for part in arguments.parts or PARTS:
-    print(
-        f"\n## {part.replace('_', ' ').capitalize()}\n\n| what | streamlearn | peer | target | met |"
-    )
-    print("|---|---|---|---|---|")
+    print(f"\n## {part.replace('_', ' ').capitalize()}\n")
+    print("| what | streamlearn | peer | target | met |\n|---|---|---|---|---|")
     for *cells, met in importlib.import_module(f"bench.{part}").rows(arguments.data):
-        print(
-            "|",
-            " | ".join([*cells, {True: "yes", False: "**no**", None: ""}[met]]),
-            "|",
-            flush=True,
-        )
+        cells.append({True: "yes", False: "**no**", None: ""}[met])
+        print("|", " | ".join(cells), "|", flush=True)

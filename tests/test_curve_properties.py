@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ MODES = [
 
 @st.composite
 def curves(draw):
-    """Walks on a grid, which repeat, double back and loop, and smooth ones; with or without times."""
+    """Walks on a grid, which repeat, double back and loop, and smooth ones; timed or not."""
     dims, random = (
         draw(st.sampled_from([1, 2, 2, 3, 5])),
         np.random.default_rng(draw(st.integers(0, 99))),
@@ -56,7 +57,7 @@ def test_pieces_join_at_input_points_and_cover_the_curve(curve, mode):
     steps = np.ones(len(points) - 1) if t is None else np.diff(t)
     breaks = set(np.flatnonzero((steps < 0) | (steps > mode.get("max_gap", np.inf))))
     assert (pieces[0].first, pieces[-1].last) == (0, len(points) - 1)
-    for before, after in zip(pieces, pieces[1:], strict=False):
+    for before, after in pairwise(pieces):
         assert after.first == before.last + (before.last in breaks)
     for piece in pieces:
         assert breaks.isdisjoint(range(piece.first, piece.last))

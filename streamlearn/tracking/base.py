@@ -176,4 +176,5 @@ class Tracker(ABC):
         self._drain()
         if self._settled.size:
             self._open = None
+            self._window.shrink()
         return self._settled.take()

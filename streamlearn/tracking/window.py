@@ -140,9 +140,14 @@ class Window:
         self._start = self._stop
         self.tally["running"] = False
 
-    def _make_room(self, extra: int) -> None:
+    def shrink(self) -> None:
+        """Give back the room that a large batch needed, which would add up over many trackers."""
+        if len(self._times) > 8 * len(self) + WINDOW // 4:
+            self._make_room(0, True)
+
+    def _make_room(self, extra: int, anew: bool = False) -> None:
         held, marks, size = self.arrays(), self.marks, len(self)
-        if 2 * size + extra > len(self._times):
+        if anew or 2 * size + extra > len(self._times):
             capacity = 3 * size + extra + 16
             self._times = np.empty(capacity, complex)
             self._values = np.empty((capacity, self._values.shape[1]))

@@ -43,7 +43,7 @@ def new_work(path: Path) -> Work:
 
 @helper
 def _sample(path: Path, first: int, last: int, work: Work) -> tuple[int, bool, float]:
-    """Lay out what the curve must pass. Returns the count, whether by time, and the frame's error."""
+    """Lay out what the curve must pass. Returns its count, `by_time`, and the frame's error."""
     frame(path, first, first, last + 1)
     dims, times = dims_of(path), path.times
     length = 0.0
@@ -104,7 +104,7 @@ def _along(work: Work, dims: int, j: int) -> tuple[float, float]:
 
 @helper
 def _improve(path: Path, work: Work, count: int, by_time: bool, early: bool) -> tuple[float, float]:
-    """Move the handles, then each sample's place. Returns the weighted and the worst squared error."""
+    """Move the handles, then each sample's place. Returns the total and worst squared error."""
     samples, offsets, rows, matrix = work
     dims, slide = dims_of(path), 1.0 if by_time else _FIRST_SLIDE if early else _SLIDE
     for i in range(2 * dims):
@@ -202,7 +202,7 @@ def fit_within(path: Path, first: int, last: int, tolerance: float, work: Work) 
             error = _bound(path, work, count, by_time, goal) + margin
             if error <= tolerance:
                 return error
-        # No curve's worst error is below the least weighted mean, so a mean that stays high is final.
+        # No curve's worst error is below the least weighted mean, so a high one is final.
         if turn > 0 and not mean * min(mean / previous, 1.0) ** 3 <= goal * goal:
             break
         previous, total = mean, 0.0

@@ -6,6 +6,7 @@ from streamlearn.numerics.compile import Array, Record, helper, kernel
 from streamlearn.tracking.curve.bezier import Work, copy_handles, fit_within
 from streamlearn.tracking.curve.lines import (
     OPEN,
+    SPARE,
     WAIT,
     accept,
     choose_line,
@@ -13,12 +14,14 @@ from streamlearn.tracking.curve.lines import (
     should_thin,
 )
 from streamlearn.tracking.curve.path import Path, farthest, frame, squared_distance
+from streamlearn.tracking.curve.reach import extend
 
 # A line of this many points stays one unless a cubic is longer by this share.
 _LONG_LINE, _WORTH = 16, 0.25
 # A line this much closer than the tolerance, and this many tolerances long, is a real edge.
 _STRAIGHT, _EDGE = 0.5, 8.0
-_CORNER_ZONE = 6.0  # tolerances before and after a cubic's end in which to look for a corner
+# A corner is this many tolerances from the chord across the lines on each side. An arc has 4.
+_CORNER_DEPTH = 9.0
 
 
 @helper
@@ -51,40 +54,43 @@ def _search(plan: Record, path: Path, work: Work, limit: int) -> bool:
 
 
 @helper
-def _corner_before(path: Path, first: int, end: int, stop: int, tolerance: float) -> int:
-    """The sharp corner that a cubic has just rounded, or else its end."""
-    frame(path, first, first, stop + 1)
-    zone = (_CORNER_ZONE * tolerance) ** 2
-    before, after = end, end
-    while before > first and squared_distance(path, before, end) < 4 * zone:
-        before -= 1
-    while after < stop and squared_distance(path, end, after) < zone:
-        after += 1
-    depth, corner = farthest(path, before, after, after)
-    if not (before + 2 < corner < min(end, after - 2)):
-        return end
-    leading = farthest(path, before, corner, corner)[0]
-    trailing = farthest(path, corner, after, after)[0]
-    return corner if 6 * max(leading, trailing) < depth else end  # on an arc the ratio is 4
+def _first_corner(plan: Record, cones: Array, path: Path, end: int, stop: int) -> int:
+    """Follow lines from the anchor to the first sharp corner before `end`, or else return that."""
+    sweep, before, vertex = plan.sweeps[SPARE], plan.anchor, plan.sweeps[0].reach
+    skipped = False
+    while before < vertex < stop:
+        sweep.anchor = -1
+        extend(sweep, cones[SPARE], path, vertex, stop + 1, plan.tolerance)
+        after = max(sweep.plausible, vertex + 1)
+        frame(path, before, before, after + 1)
+        depth, corner = farthest(path, before, after, after)
+        if depth > _CORNER_DEPTH * plan.tolerance:
+            return min(corner, end)
+        if vertex >= end:
+            break
+        # Noise can put a short line across a corner, so look past one.
+        before = before if 3 * (after - vertex) < vertex - before and not skipped else vertex
+        skipped, vertex = before != vertex, after
+    return end
 
 
 @helper
-def _promote(plan: Record, path: Path, work: Work, span: Record) -> bool:
+def _promote(plan: Record, cones: Array, path: Path, work: Work, span: Record) -> bool:
     a, tolerance, line = plan.anchor, plan.tolerance, plan.sweeps[0].reach
     end = a + plan.fitted
     frame(path, a, span.last, span.last + 1)
-    straight = span.last - a > 3 and span.error < _STRAIGHT * tolerance
-    if end <= line or (
-        straight and squared_distance(path, a, span.last) > (_EDGE * tolerance) ** 2
-    ):
+    edge = squared_distance(path, a, span.last) > (_EDGE * tolerance) ** 2
+    if end <= line or (edge and span.last - a > 3 and span.error < _STRAIGHT * tolerance):
         return False
-    if plan.failed:
-        if line - a >= _LONG_LINE and end - line < _WORTH * (line - a):
-            return False
-        corner = _corner_before(path, a, end, a + plan.failed, tolerance)
-        if line < corner < end and fit_within(path, a, corner, tolerance, work) < math.inf:
-            end = corner
-    span.last, span.curved, span.error = end, True, fit_within(path, a, end, tolerance, work)
+    if plan.failed and line - a >= _LONG_LINE and end - line < _WORTH * (line - a):
+        return False
+    corner = _first_corner(plan, cones, path, end, a + max(plan.failed, plan.fitted))
+    if corner <= line:
+        return False
+    error = fit_within(path, a, corner, tolerance, work)
+    if error == math.inf:
+        corner, error = end, fit_within(path, a, end, tolerance, work)
+    span.last, span.curved, span.error = corner, True, error
     return True
 
 
@@ -106,7 +112,7 @@ def plan_cubics(
         slot = choose_line(plan, cones, path, limit, span)
         if slot == WAIT or not _search(plan, path, work, limit):
             break
-        if _promote(plan, path, work, span):
+        if _promote(plan, cones, path, work, span):
             copy_handles(path, span.first, work, handles[count])
             slot = 0
         if should_thin(plan, limit, span):

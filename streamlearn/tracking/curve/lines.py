@@ -13,9 +13,9 @@ from streamlearn.tracking.curve.path import SPAN, Path, dims_of, line_error
 from streamlearn.tracking.curve.reach import CONE, SWEEP, confirm, extend
 from streamlearn.tracking.window import overdue
 
-# From the anchor, the farthest end and the corner. Trying one more end would save a line in a
+# Sweeps start from the anchor, the farthest end and the corner. One more would save a line in a
 # hundred, for a third more time.
-SWEEPS, _CORNER = 3, 2
+_CORNER, SPARE, SWEEPS = 2, 3, 4
 _SHARP = 0.75  # a line that stops at a corner has at most this share of the error of one round it
 
 PLAN = record(
@@ -54,7 +54,7 @@ def choose_line(plan: Record, cones: Array, path: Path, limit: int, span: Record
     """Write the next line, and return the slot of the sweep from its end, or WAIT."""
     a, tolerance, main = plan.anchor, plan.tolerance, plan.sweeps[0]
     best = onward = far = 0
-    for slot in range(SWEEPS):
+    for slot in range(SPARE):
         end = a if slot == 0 else main.worst if slot == _CORNER else far
         error = 0.0
         if slot == _CORNER:

@@ -125,6 +125,11 @@ def farthest(path: Path, first: int, last: int, stop: int) -> tuple[float, int]:
 
 
 @inlined
+def slack_at(path: Path, i: int) -> float:
+    return max(path.marks[i].slack, path.marks[i + 1].slack)
+
+
+@inlined
 def measure(path: Path, first: int, last: int) -> tuple[float, int]:
     """The error of a line, counting points that were thinned out, and where it is worst."""
     marks = path.marks
@@ -133,7 +138,7 @@ def measure(path: Path, first: int, last: int) -> tuple[float, int]:
         chord = chord_of(path, first, last)
         error = max(error, marks[last].slack)
         for i in range(first + 1, last):
-            slack = max(marks[i].slack, marks[i + 1].slack)
+            slack = slack_at(path, i)
             if slack > 0:
                 slack += math.sqrt(squared_miss(path, chord, i))
                 if slack > error:

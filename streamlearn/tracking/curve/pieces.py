@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,7 @@ class CurvePiece:
         centre = self.controls[0]
         points = list(to_map(centre, self.controls) if self._geographic else self.controls)
         while len(points) > 1:
-            points = [a + u * (b - a) for a, b in zip(points, points[1:], strict=False)]
+            points = [a + u * (b - a) for a, b in pairwise(points)]
         return from_map(centre, points[0]) if self._geographic else points[0]
 
     def __call__(self, t: Any) -> Array:
@@ -128,10 +129,12 @@ class CurvePieces(PieceSequence[CurvePiece]):
         clock, pieces = self._clock, []
         for head, controls in zip(records["head"].tolist(), _controls(records), strict=True):
             first, last, start, end, degree, error, _, _, timed, geographic = head
-            times = (clock.time(start), clock.time(end)) if timed else (None, None)
+            since, until = (clock.time(start), clock.time(end)) if timed else (None, None)
             points = controls if degree == 3 else controls[::3]
             pieces.append(
-                CurvePiece(first, last, *times, points, error, geographic, (start, end), clock)
+                CurvePiece(
+                    first, last, since, until, points, error, geographic, (start, end), clock
+                )
             )
         return pieces
 
@@ -147,8 +150,8 @@ class CurvePieces(PieceSequence[CurvePiece]):
     def columns(self) -> dict[str, Array]:
         """The pieces' attributes as arrays. A line's `handles` are NaN.
 
-        Without times, `start` and `end` are indexes. `starts_run` marks a piece that shares no point
-        with the one before, and `settled_at` is the index of the point that settled it.
+        Without times, `start` and `end` are indexes. `starts_run` marks a piece that shares no
+        point with the one before, and `settled_at` is the index of the point that settled it.
         """
         head, controls = self._records["head"], _controls(self._records)
         plain = ("first", "last", "degree", "max_error", "starts_run", "settled_at")

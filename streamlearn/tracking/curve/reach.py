@@ -15,6 +15,7 @@ from streamlearn.tracking.curve.path import (
     frame,
     is_geographic,
     measure,
+    slack_at,
     squared_distance,
     squared_miss,
 )
@@ -81,20 +82,20 @@ def _sweep(sweep: Record, cones: Array, path: Path, stop: int, tolerance: float)
     first = _cone()  # in registers
     first.x, first.y, first.low, first.high = cones[0].x, cones[0].y, cones[0].low, cones[0].high
     for i in range(max(sweep.cursor, 0), stop):
-        x = coords[i, 0] - coords[a, 0]
+        x, near = coords[i, 0] - coords[a, 0], max(tolerance - path.marks[i].slack, 0.0)
         if path.timed:
             time = elapsed(path.times[a], path.times[i])
-            inside, alive = _narrow_door(first, time, x, tolerance)
+            inside, alive = _narrow_door(first, time, x, near)
             for k in range(1, dims):
-                fits, left = _narrow_door(cones[k], time, coords[i, k] - coords[a, k], tolerance)
+                fits, left = _narrow_door(cones[k], time, coords[i, k] - coords[a, k], near)
                 inside, alive = inside & fits, alive & left
         else:
             y = coords[i, 1] - coords[a, 1] if dims > 1 else 0.0
-            inside, alive = _narrow_cone(first, x, y, tolerance)
+            inside, alive = _narrow_cone(first, x, y, near)
             for k in range(1, dims if dims > 2 else 0):
                 j = k + 1 if k + 1 < dims else 0
                 x, y = coords[i, k] - coords[a, k], coords[i, j] - coords[a, j]
-                fits, left = _narrow_cone(cones[k], x, y, tolerance)
+                fits, left = _narrow_cone(cones[k], x, y, near)
                 inside, alive = inside & fits, alive & left
             # A path that doubles back keeps its turning point, even if it then goes on.
             distance = math.sqrt(squared_distance(path, a, i))
@@ -116,27 +117,34 @@ def confirm(sweep: Record, path: Path, tolerance: float) -> None:
     if sweep.plausible <= sweep.measured:
         return
     frame(path, a, a, sweep.plausible + 1)
-    witness = older = oldest = sweep.plausible
-    for end in range(sweep.plausible, sweep.measured, -1):
-        if min(witness, older, oldest) < end:
+    end = witness = older = sweep.plausible
+    failures = 0
+    while end > sweep.measured:
+        if min(witness, older) < end:
             chord, worst = chord_of(path, a, end), 0.0
-            for i in (witness, older, oldest):
+            for i in (witness, older):
                 if i < end:
-                    worst = max(worst, squared_miss(path, chord, i))
-            if math.sqrt(worst) > tolerance:
+                    worst = max(worst, math.sqrt(squared_miss(path, chord, i)) + slack_at(path, i))
+            if worst > tolerance and end > a + 1:
+                end -= 1
                 continue
         error, at = measure(path, a, end)
         if error <= tolerance or end == a + 1:
             sweep.reach, sweep.error, sweep.worst = end, error, at
             break
-        witness, older, oldest = at, witness, older
+        witness, older, failures = at, witness, failures + 1
+        # Ever longer strides keep the search from taking quadratic time.
+        end = max(end - 1 - (1 << failures) // 8, min(end - 1, a + 1))
     sweep.measured = sweep.plausible
 
 
 @helper
 def _audit(sweep: Record, path: Path, tolerance: float) -> None:
-    confirm(sweep, path, tolerance)
-    if 2 * (sweep.reach - sweep.anchor) < sweep.cursor - sweep.anchor:
+    reach = sweep.plausible
+    if dims_of(path) + path.timed > 2:  # only then is the cone much wider than the truth
+        confirm(sweep, path, tolerance)
+        reach = sweep.reach
+    if 2 * (reach - sweep.anchor) < sweep.cursor - sweep.anchor:
         sweep.ended, sweep.cursor = True, sweep.cursor - 1
 
 

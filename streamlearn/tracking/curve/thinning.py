@@ -5,6 +5,8 @@ import numpy as np
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.tracking.curve.path import Path, line_error
 
+STRIDE = 64
+
 
 @kernel
 def keep_only(path: Path, kept: Array, weighted: bool) -> int:
@@ -29,6 +31,19 @@ def keep_only(path: Path, kept: Array, weighted: bool) -> int:
         for axis in range(path.values.shape[1]):
             path.values[to, axis] = path.values[at, axis]
     return to
+
+
+@kernel
+def every_few(path: Path, tolerance: float, kept: Array) -> int:
+    """A quick choice of points to keep: one in `STRIDE`. Returns how many, or 0 if too few."""
+    marks, size, kept[0] = path.marks, 1, 0
+    for i in range(1, len(marks)):
+        if marks[i].index // STRIDE > marks[i - 1].index // STRIDE or i == len(marks) - 1:
+            if line_error(path, kept[size - 1], i) > tolerance:
+                return 0
+            kept[size] = i
+            size += 1
+    return size
 
 
 def ends_of(spans: Array) -> Array:

@@ -1,17 +1,18 @@
 """Following a curve within a tolerance."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import Self
 
 import numpy as np
 
+from streamlearn.numerics.compile import Array
 from streamlearn.tracking.curve.bezier import new_work
 from streamlearn.tracking.curve.cubics import plan_cubics
 from streamlearn.tracking.curve.lines import new_plan, plan_lines, shift, simplify
 from streamlearn.tracking.curve.path import SPAN, Path
 from streamlearn.tracking.curve.pieces import shelve
-from streamlearn.tracking.curve.thinning import ends_of, keep_only
+from streamlearn.tracking.curve.thinning import ends_of, every_few, keep_only
 from streamlearn.tracking.shelf import Shelf, copied
 from streamlearn.tracking.window import WINDOW, Window
 
@@ -55,9 +56,14 @@ class ToleranceFitter:
         plan = self._plans[0]
         part = path.part(plan.anchor, plan.horizon)
         plan.stalled, plan.thinned = False, True
-        for share in _THINNING:
-            kept = ends_of(simplify(part, share * self._tolerance))
-            if len(kept) <= WINDOW // 2:
+        for kept in self._thinner(part):
+            if 0 < len(kept) <= WINDOW // 2:
                 plan.anchor += keep_only(part, kept, False)
                 plan.sweeps["anchor"], plan.fitted, plan.thinned = -1, 0, False
                 return
+
+    def _thinner(self, path: Path) -> Iterator[Array]:
+        kept = np.empty(WINDOW, np.int64)
+        yield kept[: every_few(path, _THINNING[0] * self._tolerance, kept)]
+        for share in _THINNING:
+            yield ends_of(simplify(path, share * self._tolerance))

@@ -40,6 +40,7 @@ _PLAIN_BOUNDARY = 20  # penalties saved by a boundary that further points are un
 # The noise is first estimated from _WARM_UP points, later from the last _NOISE_SPAN. Every _GLANCE
 # points, noise that has grown _LOUDER times in variance replaces the estimate at once.
 _WARM_UP, _NOISE_SPAN, _GLANCE, _LOUDER = 64, 1024, 32, 25.0
+_DOUBT = 48  # points whose noise estimate is taken at twice its value
 _SHORTEST_STREAM = 1000  # the penalty assumes that a young stream will go on at least this long
 _MOST_SPLITS = 64  # in one review, which guarantees that it ends
 
@@ -101,7 +102,8 @@ def _listen(state: Record, scoring: Record, points: Points, ahead: int, scratch:
             state.quiet_since, state.next_estimate = seen - span, seen + span
             scoring.variance = variance
             occam = 3 * math.log(max(seen, _SHORTEST_STREAM)) * variance
-            scoring.penalty = max(occam, state.floor)
+            doubt = 1 + _DOUBT / span  # an estimate from few points may be far too low
+            scoring.penalty = max(occam * doubt, state.floor)
     state.heard = seen
     state.next_glance, state.opened = seen + (0 if ahead else _GLANCE), 0
 
