@@ -15,10 +15,17 @@ VALUE_LIMIT = 1e100
 _SMALL = 4096  # elements below which a copy costs less than a second pass
 
 
+def is_missing(value: Any) -> bool:
+    """Whether it is `None`, NaN or pandas' `NA`."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
+
+
 def as_value(value: Any, name: str) -> float:
-    """One value as a float. `None`, NaN and pandas' `NA` are missing."""
+    """One value as a float, or NaN if it is missing."""
     if not isinstance(value, float | int | Real | Decimal | np.bool_):
-        if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        if is_missing(value):
             return math.nan
         raise TypeError(f"{name} must be a number, not {value!r}")
     number = value if isinstance(value, int) else float(value)
