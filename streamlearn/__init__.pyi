@@ -10,3 +10,6 @@ from .tracking.curve.tracker import CurveTracker as CurveTracker
 from .tracking.signal.pieces import Piece as Piece
 from .tracking.signal.pieces import Pieces as Pieces
 from .tracking.signal.tracker import SignalTracker as SignalTracker
+from .merging.neighbourhoods import Links as Links
+from .reuse.hnn import HNNClassifier as HNNClassifier
+from .reuse.outputs import SupportOutputs as SupportOutputs

@@ -1,6 +1,6 @@
 """Which pieces may merge with which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeAlias
 
 Pair: TypeAlias = tuple[int, int]
@@ -66,3 +66,43 @@ class Chain:
         if gone:
             return self._before[gone[0]], self._after[gone[-1]]
         return self._before[_END], _END
+
+
+class Links:
+    """Pieces whose neighbours are known in advance. A merged piece has those of both its parts.
+
+    Parameters
+    ----------
+    neighbours
+        For each piece, in the order of adding, the positions in that order of some that it may
+        merge with. Add them all before the first merge.
+    """
+
+    def __init__(self, neighbours: Sequence[Iterable[int]]) -> None:
+        self._earlier: list[set[int]] = [set() for _ in neighbours]
+        for a, others in enumerate(neighbours):
+            for b in others:
+                if a != b:
+                    self._earlier[max(a, b)].add(min(a, b))
+        self._links: dict[int, set[int]] = {}
+
+    def pairs(self, gone: tuple[int, ...], new: int | None, piece: Any) -> list[Pair]:
+        return [] if new is None else [(other, new) for other in self._around(gone, new)]
+
+    def exchange(self, gone: tuple[int, ...], new: int | None, piece: Any) -> None:
+        links = self._links
+        if new is not None:
+            links[new] = self._around(gone, new)
+            for other in links[new]:
+                links[other].add(new)
+        for old in gone:
+            for other in links.pop(old):
+                links[other].discard(old)
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._links)
+
+    def _around(self, gone: tuple[int, ...], new: int) -> set[int]:
+        if not gone:
+            return self._earlier[new]
+        return (self._links[gone[0]] | self._links[gone[-1]]).difference(gone)

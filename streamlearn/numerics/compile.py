@@ -80,6 +80,15 @@ def local(dtype: np.dtype[Any]) -> Callable[[], Record]:
     return make
 
 
+def bit_count(word: Any) -> int:
+    """The number of ones in a 64-bit word, which compiles to one instruction."""
+    return int(word).bit_count()
+
+
+type_callable(bit_count)(lambda context: lambda word: numba.int64)
+lower_builtin(bit_count, numba.uint64)(lambda context, builder, _, words: builder.ctpop(words[0]))
+
+
 @cache
 def _fingerprint(module: str) -> str:
     """A hash of a module's source and of the project's modules that it imports."""

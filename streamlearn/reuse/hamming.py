@@ -1,0 +1,147 @@
+"""Bit-packed codes, and the search for the nearest.
+
+`planes[p, w, i]` holds bit p of the codes in 64 columns of row i. Rows lie side by side, so one
+instruction compares several. Distances are integers, weighted or not, so that ties are exact.
+"""
+
+import numpy as np
+
+from streamlearn.numerics.compile import Array, bit_count, helper, inlined, kernel, record
+
+ROW = record(label="i8", count="i8")
+# For each class: its least distance, the examples at that distance, and the first row among them.
+NEAREST = record(distance="i8", votes="i8", row="i8")
+FAR = 1 << 62
+UNIT = 1 << 36  # a weight of one
+BLOCK = 256  # rows whose distances stay in the fastest cache
+_ONE, _BYTE = np.uint64(1), np.uint64(255)
+
+
+@kernel
+def pack(code: Array, query: Array) -> None:
+    """Write a code's planes, and then the mask of the columns that do not abstain."""
+    depth = len(query) - 1
+    for w in range(query.shape[1]):
+        part = code[64 * w : 64 * w + 64]
+        for p in range(depth + 1):
+            word = np.uint64(0)
+            for k in range(len(part)):
+                bit = part[k] >= 0 if p == depth else (part[k] >> p) & 1 == 1
+                word |= np.uint64(bit) << np.uint64(k)
+            query[p, w] = word
+    for k in range(min(len(code), 64 * query.shape[1])):
+        if code[k] >> depth > 0:  # no stored code is this large, so it tells no rows apart
+            query[depth, k // 64] &= ~(_ONE << np.uint64(k % 64))
+
+
+@kernel
+def tabulate(weights: Array, tables: Array) -> None:
+    """For each byte of a word of differences, the weight of each of its values."""
+    for byte in range(len(tables)):
+        tables[byte, 0] = 0
+        for bit in range(8):
+            k, size = 8 * byte + bit, 1 << bit
+            weight = int(weights[k] * UNIT + 0.5) if k < len(weights) else 0
+            low, high = tables[byte, :size], tables[byte, size : 2 * size]
+            for value in range(size):
+                high[value] = low[value] + weight
+
+
+@inlined
+def _differences(planes: Array, query: Array, w: int, i: int) -> np.uint64:
+    word = np.uint64(0)
+    for p in range(len(planes)):
+        word |= planes[p, w, i] ^ query[p, w]
+    return word & query[len(planes), w]
+
+
+@helper
+def _measure(planes: Array, query: Array, tables: Array, start: int, distances: Array) -> None:
+    size, words, w = len(distances), planes.shape[1], 0
+    for i in range(size):
+        distances[i] = 0
+    while w < words:
+        if len(tables):
+            for i in range(size):
+                word = _differences(planes, query, w, start + i)
+                for byte in range(8):
+                    distances[i] += tables[8 * w + byte, (word >> np.uint64(8 * byte)) & _BYTE]
+        elif len(planes) == 1:  # two labels a support, which is the case to make fast
+            bits, wanted, mask = planes[0, w, start : start + size], query[0, w], query[1, w]
+            for i in range(size):
+                distances[i] += bit_count((bits[i] ^ wanted) & mask)
+        else:
+            for i in range(size):
+                distances[i] += bit_count(_differences(planes, query, w, start + i))
+        w += 1
+
+
+@kernel
+def search(
+    planes: Array,
+    rows: Array,
+    size: int,
+    code: Array,
+    query: Array,
+    tables: Array,
+    block: Array,
+    nearest: Array,
+    every_class: bool,
+) -> int:
+    """The class of the nearest row. A tie goes to the most examples, then to the earliest class.
+
+    `nearest` is filled for the classes that tie, or for `every_class`.
+    """
+    pack(code, query)
+    for c in range(len(nearest)):
+        nearest[c].distance, nearest[c].votes = FAR, 0
+    least = FAR
+    for start in range(0, size, BLOCK):
+        distances = block[: min(BLOCK, size - start)]
+        _measure(planes, query, tables, start, distances)
+        lowest = FAR
+        for i in range(len(distances)):
+            lowest = min(lowest, distances[i])
+        least = min(least, lowest)
+        limit = FAR if every_class else least
+        for i in range(len(distances) if lowest <= limit else 0):
+            if distances[i] <= limit:
+                row = rows[start + i]
+                best = nearest[row.label]
+                if distances[i] < best.distance:
+                    best.distance, best.votes, best.row = distances[i], 0, start + i
+                best.votes += row.count if distances[i] == best.distance else 0
+    winner, votes = 0, 0
+    for c in range(len(nearest)):
+        if nearest[c].distance == least and nearest[c].votes > votes:
+            winner, votes = c, nearest[c].votes
+    return winner
+
+
+@kernel
+def apart(planes: Array, a: int, b: int) -> int:
+    total = 0
+    for w in range(planes.shape[1]):
+        word = np.uint64(0)
+        for p in range(len(planes)):
+            word |= planes[p, w, a] ^ planes[p, w, b]
+        total += bit_count(word)
+    return total
+
+
+@kernel
+def link(planes: Array, query: Array, distances: Array, neighbours: Array) -> None:
+    """Find each row's nearest earlier row, which joins them all, and its nearest later one."""
+    size = planes.shape[2]
+    no_tables = neighbours[:0]
+    for i in range(size):
+        for w in range(planes.shape[1]):
+            for p in range(len(planes)):
+                query[p, w] = planes[p, w, i]
+            query[len(planes), w] = ~np.uint64(0)
+        _measure(planes, query, no_tables, 0, distances)
+        for side, (first, stop) in enumerate(((0, i), (i + 1, size))):
+            least, neighbours[i, side] = FAR, i
+            for j in range(first, stop):
+                if distances[j] < least:
+                    least, neighbours[i, side] = distances[j], j

@@ -1,0 +1,102 @@
+"""The frozen classifiers that a supra-classifier consults."""
+
+import inspect
+import sys
+from collections.abc import Hashable, Iterator, Mapping
+from copy import deepcopy
+from typing import Any, Self
+
+from streamlearn.reuse.linear import Linear, Stack, linear_form
+
+
+class Supports(Mapping[Hashable, Any]):
+    """Trained classifiers by name, copied once and never changed.
+
+    river's `clone` resets a parameter that is an estimator and copies any other. This is neither
+    reset nor copied, so every clone shares the trained models.
+    """
+
+    def __init__(self, frozen: dict[Hashable, Any]) -> None:
+        self._models = frozen
+        self.names = tuple(frozen)
+        self.models = tuple(frozen.values())
+        self.forms = tuple(map(linear_form, self.models))
+        self.stack = Stack({at: form for at, form in enumerate(self.forms) if form is not None})
+        self.others = tuple(at for at, form in enumerate(self.forms) if form is None)
+
+    @classmethod
+    def of(cls, supports: Any) -> "Supports":
+        """From a dict by name, a list (named by position), or `None`."""
+        if isinstance(supports, Supports):
+            return supports
+        if isinstance(supports, Mapping):
+            named = dict(supports)
+        elif supports is None or isinstance(supports, list | tuple):
+            named = dict(enumerate(supports or ()))
+        else:
+            raise TypeError(
+                "supports must be a dict from name to model, or a list of models, "
+                f"not {type(supports).__name__}"
+            )
+        return cls({name: _frozen(name, model) for name, model in named.items()})
+
+    def plus(self, name: Hashable, model: Any) -> "Supports":
+        if name in self._models:
+            raise ValueError(f"there is already a support named {name!r}")
+        return Supports(self._models | {name: _frozen(name, model)})
+
+    def __getitem__(self, name: Hashable) -> Any:
+        return self._models[name]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Supports, (self._models,)
+
+    def __repr__(self) -> str:
+        shown = ", ".join(map(repr, self.names[:4]))
+        return f"Supports({shown}{f' and {len(self) - 4} more' * (len(self) > 4)})"
+
+
+def width_of(model: Any) -> int | None:
+    """How many features a model takes by position, or None if it takes them by name."""
+    if isinstance(model, Linear):
+        return model.weights.shape[1] if model.inputs is None else None
+    if hasattr(model, "predict_one") or hasattr(model, "feature_names_in_"):
+        return None
+    return getattr(model, "n_features_in_", None)
+
+
+def _frozen(name: Hashable, model: Any) -> Any:
+    if isinstance(model, type):
+        raise TypeError(f"support {name!r} is the class {model.__name__}, not a trained model")
+    if hasattr(model, "predict") and not hasattr(model, "predict_one"):
+        if not hasattr(model, "n_features_in_"):
+            raise ValueError(
+                f"support {name!r} has not been fitted on features. If it has, give a function "
+                "that takes the feature dict and calls it"
+            )
+    elif not (
+        hasattr(model, "predict_one") or isinstance(model, Linear) or inspect.ismethod(model)
+    ):
+        if callable(model):
+            return model
+        raise TypeError(
+            f"support {name!r} must be a river or scikit-learn classifier or a function, "
+            f"not {type(model).__name__}"
+        )
+    parts: dict[int, Any] = {}
+    copy = deepcopy(model, parts)
+    # Inside river's `learn_during_predict`, a pipeline would train its scaler on every question.
+    if compose := sys.modules.get("river.compose"):
+        for part in parts.values():
+            if isinstance(part, compose.Pipeline):
+                part._LEARN_UNSUPERVISED_DURING_PREDICT = False
+    return copy
