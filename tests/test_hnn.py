@@ -11,6 +11,7 @@ from river import neighbors
 from sklearn.metrics import mutual_info_score
 
 from streamlearn import HNNClassifier, SupportOutputs
+from streamlearn.reuse.linear import Linear
 
 
 def readers(count):
@@ -92,7 +93,7 @@ def test_a_support_added_later_is_as_if_it_had_always_been_there():
 
 
 def test_memory_is_bounded_and_a_rare_class_is_kept():
-    rare = [({k: 1 for k in range(20)} | {flip: 0}, "rare") for flip in range(20)]
+    rare = [(dict.fromkeys(range(20), 1) | {flip: 0}, "rare") for flip in range(20)]
     model = learnt(HNNClassifier(readers(20), max_codes=200), rare + random_examples(5000))
     assert len(model._memory) <= 200
     assert model._memory.rows["count"].sum() == 5020
@@ -135,3 +136,14 @@ def test_a_frame_with_a_bad_row_is_not_learnt_at_all():
     with pytest.raises(RuntimeError, match="ratio"):
         model.learn_many(pd.DataFrame({"a": [2, 0]}), ["q", "q"])
     assert model.predict_proba_one({"a": 2}) == {"p": 1}
+
+
+def test_stacked_supports_predict_as_functions_do():
+    random = np.random.default_rng(0)
+    planes = random.integers(-2, 3, (300, 1, 3)).astype(float)
+    stacked = [Linear((0, 1), (0, 1, 2), weights, np.zeros(1)) for weights in planes]
+    functions = [lambda x, form=form: form.label([x[0], x[1], x[2]]) for form in stacked]
+    rows = np.r_[random.normal(size=(150, 3)), random.integers(-1, 2, (20, 3))].tolist()
+    examples = [(dict(enumerate(row)), row[0] > row[1]) for row in rows]
+    fast, slow = (learnt(HNNClassifier(each), examples[:100]) for each in (stacked, functions))
+    assert all(fast.predict_one(x) == slow.predict_one(x) for x, _ in examples[100:])

@@ -82,7 +82,7 @@ class Features:
         """Append features that `read_new` found, once the whole example has been checked."""
         self.names = [*self.names, *names]
         self.positions = {name: at for at, name in enumerate(self.names)}
-        self._pack = struct.Struct(f"{len(self.names)}d").pack_into
+        self._pack: Callable[..., None] = struct.Struct(f"{len(self.names)}d").pack_into
         self._pick: Callable[[Any], Any] | None = None
         if len(self.names) > 1:
             self._pick = itemgetter(*self.names)

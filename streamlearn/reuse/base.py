@@ -48,7 +48,7 @@ class ReuseClassifier(base.Classifier):
 
     @property
     def relevance(self) -> dict[Hashable, float]:
-        """The mutual information with the target, in bits, of each support and target classifier."""
+        """The mutual information with the label, in bits, of each support and each target."""
         bits = self._relevance.bits.tolist()
         return dict.fromkeys(self._coder.names, 0.0) | dict(
             zip(self._coder.names, bits, strict=False)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from streamlearn.inputs.features import Example, in_order, read_label
+from streamlearn.inputs.values import is_missing
 from streamlearn.numerics.compile import Array
 from streamlearn.reuse.linear import ABSTAINS
-from streamlearn.reuse.panel import Panel, present
+from streamlearn.reuse.panel import PLAIN, Panel, present
 from streamlearn.reuse.supports import Supports
 
 # Labels told apart in one column. Later ones are learnt as abstentions, which bounds memory when a
@@ -45,15 +46,26 @@ class Coder:
         self.columns = np.empty(0, int)  # of the supports
         for name in self.targets:
             self._add_column(name, ())
+        self.room: tuple[Array, Array] | None = None
         self._add_supports()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "room"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_room()
 
     def code(self, x: Example) -> Array:
         """For a question: `ABSTAINS` for an abstention, and for a label that was never learnt."""
         code, loose = self._ask(x)
         if self.targets:
             loose += enumerate(self.target_labels(x))
-        for at, label in loose:
-            code[at] = ABSTAINS if label is None else self.vocabularies[at].get(label, ABSTAINS)
+        if loose:
+            known = self.vocabularies
+            code[[at for at, _ in loose]] = [
+                ABSTAINS if label is None else known[at].get(label, ABSTAINS) for at, label in loose
+            ]
         return code
 
     def learn(self, x: Example, y: Hashable) -> Array:
@@ -93,15 +105,15 @@ class Coder:
         return None if code < 0 else list(self.vocabularies[column])[code]
 
     def add_support(self, name: Hashable, model: Any, examples: Sequence[Example]) -> Array:
-        """Add the last column, and return its code for each example. If it raises, nothing changes."""
+        """Add a last column and return its code for each example, or raise and change nothing."""
         panel = self.panel
         supports = panel.supports.plus(name, model)
         alone = Panel(Supports({name: supports[name]}), False, panel.orders)
         labels = [alone.labels(x)[0] for x in examples]
         self.panel = Panel(supports, panel.graded, alone.orders)
-        self._add_supports()
         if self.own == {} and not examples:
             self.own = None
+        self._add_supports()
         return np.array([self.enrol(len(self.names) - 1, label) for label in labels], np.int32)
 
     def _add_supports(self) -> None:
@@ -109,6 +121,13 @@ class Coder:
         new = zip(supports.names[known:], supports.forms[known:], strict=True)
         added = [self._add_column(name, form.classes if form else ()) for name, form in new]
         self.columns = np.array([*self.columns, *added], int)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Scratch for `decide`, if the stacked supports are all that there is to ask."""
+        supports, self.room = self.panel.supports, None
+        if len(supports) == len(self.names) and not supports.others and self.own is None:
+            self.room = np.empty(len(supports.stack.owners)), np.empty(len(supports), np.int32)
 
     def _add_column(self, name: Hashable, labels: Sequence[Any]) -> int:
         self.names.append(name)
@@ -118,14 +137,15 @@ class Coder:
     def _ask(self, x: Example) -> tuple[Array, list[tuple[int, Any]]]:
         """The stacked supports' codes in place, and the other labels with their columns."""
         answers, others = self.panel.ask(x), self.panel.supports.others
-        if len(answers.codes) == len(self.names) and not others and self.own is None:
+        if self.room:
             return answers.codes, []
         code = np.empty(len(self.names), np.int32)
         code[self.columns] = answers.codes
         loose = list(zip(self.columns[list(others)].tolist(), answers.labels, strict=True))
         if self.own is not None:
-            given = present(x)
             for name, at in self.own.items():
-                label = read_label(given[name], f"feature {name!r}") if name in given else None
+                label = x.get(name)
+                if type(label) not in PLAIN:
+                    label = None if is_missing(label) else read_label(label, f"feature {name!r}")
                 loose.append((at, label))
         return code, loose

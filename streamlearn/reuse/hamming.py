@@ -14,24 +14,24 @@ NEAREST = record(distance="i8", votes="i8", row="i8")
 FAR = 1 << 62
 UNIT = 1 << 36  # a weight of one
 BLOCK = 256  # rows whose distances stay in the fastest cache
-_ONE, _BYTE = np.uint64(1), np.uint64(255)
+_BYTE = np.uint64(255)
+
+Index = tuple[Array, Array, Array, Array, Array]
+"""The planes, the rows, the tables of weights (if any), and room for a query and a block."""
 
 
 @kernel
 def pack(code: Array, query: Array) -> None:
-    """Write a code's planes, and then the mask of the columns that do not abstain."""
+    """Write a code's planes, then a mask of the columns whose code a stored row could have."""
     depth = len(query) - 1
     for w in range(query.shape[1]):
         part = code[64 * w : 64 * w + 64]
         for p in range(depth + 1):
             word = np.uint64(0)
             for k in range(len(part)):
-                bit = part[k] >= 0 if p == depth else (part[k] >> p) & 1 == 1
+                bit = part[k] >> depth == 0 if p == depth else (part[k] >> p) & 1 == 1
                 word |= np.uint64(bit) << np.uint64(k)
             query[p, w] = word
-    for k in range(min(len(code), 64 * query.shape[1])):
-        if code[k] >> depth > 0:  # no stored code is this large, so it tells no rows apart
-            query[depth, k // 64] &= ~(_ONE << np.uint64(k % 64))
 
 
 @kernel
@@ -55,6 +55,11 @@ def _differences(planes: Array, query: Array, w: int, i: int) -> np.uint64:
     return word & query[len(planes), w]
 
 
+@inlined
+def _mask(query: Array, w: int) -> np.uint64:
+    return query[1, w] if w < query.shape[1] else np.uint64(0)
+
+
 @helper
 def _measure(planes: Array, query: Array, tables: Array, start: int, distances: Array) -> None:
     size, words, w = len(distances), planes.shape[1], 0
@@ -67,9 +72,19 @@ def _measure(planes: Array, query: Array, tables: Array, start: int, distances: 
                 for byte in range(8):
                     distances[i] += tables[8 * w + byte, (word >> np.uint64(8 * byte)) & _BYTE]
         elif len(planes) == 1:  # two labels a support, which is the case to make fast
-            bits, wanted, mask = planes[0, w, start : start + size], query[0, w], query[1, w]
+            at, last = slice(start, start + size), words - 1
+            u, v, x = min(w + 1, last), min(w + 2, last), min(w + 3, last)
+            a, b, c, d = planes[0, w, at], planes[0, u, at], planes[0, v, at], planes[0, x, at]
+            wanted = query[0, w], query[0, u], query[0, v], query[0, x]
+            masks = query[1, w], _mask(query, w + 1), _mask(query, w + 2), _mask(query, w + 3)
             for i in range(size):
-                distances[i] += bit_count((bits[i] ^ wanted) & mask)
+                distances[i] += (
+                    bit_count((a[i] ^ wanted[0]) & masks[0])
+                    + bit_count((b[i] ^ wanted[1]) & masks[1])
+                    + bit_count((c[i] ^ wanted[2]) & masks[2])
+                    + bit_count((d[i] ^ wanted[3]) & masks[3])
+                )
+            w += 3
         else:
             for i in range(size):
                 distances[i] += bit_count(_differences(planes, query, w, start + i))
@@ -77,21 +92,12 @@ def _measure(planes: Array, query: Array, tables: Array, start: int, distances: 
 
 
 @kernel
-def search(
-    planes: Array,
-    rows: Array,
-    size: int,
-    code: Array,
-    query: Array,
-    tables: Array,
-    block: Array,
-    nearest: Array,
-    every_class: bool,
-) -> int:
+def search(index: Index, size: int, code: Array, nearest: Array, every_class: bool) -> int:
     """The class of the nearest row. A tie goes to the most examples, then to the earliest class.
 
     `nearest` is filled for the classes that tie, or for `every_class`.
     """
+    planes, rows, tables, query, block = index
     pack(code, query)
     for c in range(len(nearest)):
         nearest[c].distance, nearest[c].votes = FAR, 0
@@ -104,8 +110,13 @@ def search(
             lowest = min(lowest, distances[i])
         least = min(least, lowest)
         limit = FAR if every_class else least
-        for i in range(len(distances) if lowest <= limit else 0):
-            if distances[i] <= limit:
+        for first in range(0, len(distances) if lowest <= limit else 0, 64):
+            part, hits = distances[first : first + 64], np.uint64(0)
+            for k in range(len(part)):
+                hits |= np.uint64(part[k] <= limit) << np.uint64(k)
+            while hits:
+                rest = hits & (hits - np.uint64(1))
+                i, hits = first + bit_count((hits ^ rest) - np.uint64(1)), rest
                 row = rows[start + i]
                 best = nearest[row.label]
                 if distances[i] < best.distance:

@@ -7,14 +7,25 @@ import numpy as np
 
 from streamlearn.inputs.features import Example, read_label
 from streamlearn.inputs.settings import whole
+from streamlearn.numerics.compile import Array, kernel
 from streamlearn.reuse.base import ReuseClassifier, supports_for_checks
-from streamlearn.reuse.hamming import UNIT
+from streamlearn.reuse.hamming import UNIT, Index, search
+from streamlearn.reuse.linear import decide
 from streamlearn.reuse.memory import Memory
 
 # A class's probability falls with this power of its distance over the nearest class's.
 _SHARPNESS = 4
 # The target classifiers relabel the memory whenever the examples have grown by this share.
 _STALENESS = 0.25
+
+
+@kernel
+def _ask_and_search(
+    stack: Any, row: Array, room: tuple[Array, Array], index: Index, size: int, nearest: Array
+) -> int:
+    """A whole prediction in one call, for stacked supports. -1 if one is too close to call."""
+    scores, code = room
+    return -1 if decide(stack, row, scores, code) else search(index, size, code, nearest, False)
 
 
 class HNNClassifier(ReuseClassifier):
@@ -81,17 +92,23 @@ class HNNClassifier(ReuseClassifier):
                 self._set_column(column, np.array(codes, np.int32))
 
     def predict_one(self, x: Example, **kwargs: Any) -> Any:
-        code, memory = self._coder.code(x), self._memory
-        if not memory.examples:
-            return None
+        coder, memory = self._coder, self._memory
         if self.weighted and not memory.weighed:
             memory.weigh(self._relevance.bits)
-        return self._classes[memory.search(code)]
+        size, panel = len(memory.examples), coder.panel
+        if size and coder.room and (row := panel.features.read_plain(x)) is not None:
+            winner = _ask_and_search(
+                panel.stacked, row, coder.room, memory.index, size, memory.scratch
+            )
+            if winner >= 0:
+                return self._classes[winner]
+        code = coder.code(x)
+        return self._classes[memory.search(code)] if size else None
 
     def predict_proba_one(self, x: Example, **kwargs: Any) -> dict[Any, float]:
-        if self._search(x) is None:
+        _, _, nearest = self._survey(x)
+        if not nearest:
             return {}
-        nearest = self._memory.nearest.tolist()
         least = min(distance for distance, _, _ in nearest)
         step = 1.0
         if self.weighted:
@@ -105,10 +122,10 @@ class HNNClassifier(ReuseClassifier):
 
     def debug_one(self, x: Example) -> str:
         """The nearest remembered example, and the supports that tell it from this one."""
-        if (found := self._search(x)) is None:
+        code, winner, nearest = self._survey(x)
+        if not nearest:
             return "Nothing has been learnt yet."
-        code, winner = found
-        distance, _, row = self._memory.nearest[winner].item()
+        distance, _, row = nearest[winner]
         (theirs,), coder, relevance = self._memory.codes([row]), self._coder, self.relevance
         differing = np.flatnonzero((code >= 0) & (code != theirs)).tolist()
         lines = [
@@ -140,13 +157,11 @@ class HNNClassifier(ReuseClassifier):
         self._memory.set_column(column, codes)
         self._relevance.recount(column, codes[:, None], rows["label"], rows["count"])
 
-    def _search(self, x: Example) -> tuple[Any, int] | None:
+    def _survey(self, x: Example) -> tuple[Array, int, list[tuple[int, int, int]]]:
         code, memory = self._coder.code(x), self._memory
-        if not memory.examples:
-            return None
         if self.weighted and not memory.weighed:
             memory.weigh(self._relevance.bits)
-        return code, memory.search(code, True)
+        return code, *memory.survey(code)
 
     def _unchanging(self) -> dict[int, Any]:
         return {id(self._memory.examples): list(self._memory.examples)}

@@ -20,7 +20,7 @@ class Linear:
     """A linear classifier as plain data.
 
     With two classes it has one row, whose score is positive for the second. Otherwise it has a row
-    for each class, and the first highest score wins. `inputs` is `None` if it takes them by position.
+    for each class, and the first highest score wins. `inputs` is `None` if they have no names.
     """
 
     classes: tuple[Hashable, ...]
@@ -136,7 +136,7 @@ class Stack:
             int
         )
         self.members = np.zeros(len(forms), _MEMBER)
-        # A row of weights for each input, then the biases. The last column holds each row's largest.
+        # A row of weights for each input, then the biases. The last column is their largest.
         self.matrix = np.zeros((len(columns) + 1, len(self.owners) + 1))
         self.uses = np.zeros((len(columns), len(self.owners)), bool)
         first = 0
@@ -151,18 +151,13 @@ class Stack:
 
 @kernel
 def decide(
-    matrix: Array,
-    uses: Array,
-    members: Array,
-    sources: Array,
-    row: Array,
-    scores: Array,
-    codes: Array,
+    stack: tuple[Array, Array, Array, Array], row: Array, scores: Array, codes: Array
 ) -> bool:
     """Write each row's score and each support's class. Returns whether any is `TOO_CLOSE` to call.
 
     Input j is `row[sources[j]]`, and is missing if that is NaN or the source is negative.
     """
+    matrix, uses, members, sources = stack
     size = 1.0
     for k in range(len(scores)):
         scores[k] = matrix[len(sources), k]

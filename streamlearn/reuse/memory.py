@@ -49,31 +49,26 @@ class Memory:
 
     def weigh(self, weights: Array) -> None:
         """Make a difference in each column count this much, until the next `add`."""
-        self._tables = np.empty((8 * self._planes.shape[1], 256), np.int64)
-        tabulate(weights, self._tables)
-        self.weighed = True
+        tables = np.empty((8 * self._planes.shape[1], 256), np.int64)
+        tabulate(weights, tables)
+        self._set_tables(tables)
 
-    def search(self, code: Array, every_class: bool = False) -> int:
-        """The nearest class. `nearest` holds the details until the next search."""
-        return search(
-            self._planes,
-            self._rows,
-            len(self.examples),
-            code,
-            self._query,
-            self._tables,
-            self._block,
-            self.nearest,
-            every_class,
-        )
+    def search(self, code: Array) -> int:
+        """The nearest class."""
+        return search(self.index, len(self.examples), code, self.scratch, False)
+
+    def survey(self, code: Array) -> tuple[int, list[tuple[int, int, int]]]:
+        """The nearest class, and for every class the fields of `NEAREST`."""
+        nearest = np.empty(self.classes, NEAREST)
+        return search(self.index, len(self.examples), code, nearest, True), nearest.tolist()
 
     def add(self, code: Array, label: int, x: dict[Any, Any], count: int = 1) -> None:
         """Remember an example. In a column that is new, all the earlier ones have code 0."""
         size = len(self)
         self._fit(code, len(code), label + 1, size + 1)
-        self._tables, self.weighed = _NO_TABLES, False
+        self._set_tables(_NO_TABLES)
         self.search(code)
-        distance, _, row = self.nearest[label].item()
+        distance, _, row = self.scratch[label].item()
         if distance == 0:
             self._rows["count"][row] += count
             return
@@ -93,7 +88,7 @@ class Memory:
 
     def set_column(self, column: int, codes: Array) -> None:
         self._fit(codes, column + 1, 0, 0)
-        self._tables, self.weighed = _NO_TABLES, False
+        self._set_tables(_NO_TABLES)
         word, bit = column // 64, np.uint64(column % 64)
         for p, plane in enumerate(self._planes[:, word, : len(self)]):
             plane &= ~(np.uint64(1) << bit)
@@ -109,11 +104,15 @@ class Memory:
             self._rows = grown(self._rows, (room,))
             self._make_scratch()
 
+    def _set_tables(self, tables: Array) -> None:
+        self.index = self._planes, self._rows, tables, self._query, self._block
+        self.weighed = tables is not _NO_TABLES
+
     def _make_scratch(self) -> None:
         self._query = np.zeros((len(self._planes) + 1, self._planes.shape[1]), np.uint64)
         self._block = np.zeros(BLOCK, np.int64)
-        self._tables, self.weighed = _NO_TABLES, False
-        self.nearest = np.zeros(self.classes, NEAREST)
+        self._set_tables(_NO_TABLES)
+        self.scratch = np.zeros(self.classes, NEAREST)
 
     def _shrink(self) -> None:
         """Merge within the classes that have the most rows, so that a rare one loses none."""
@@ -133,7 +132,7 @@ class Memory:
         self.examples = [self.examples[row] for row in kept.tolist()]
 
     def _merged(self, members: Array, count: int) -> Array:
-        """Merge the nearest codes, each pair into the commoner, and return the rows that are left."""
+        """Merge the nearest codes, each pair into the commoner, and return the rows left."""
         planes, counts = np.ascontiguousarray(self._planes[:, :, members]), self._rows["count"]
         neighbours = np.empty((len(members), 2), np.int64)
         link(planes, self._query, np.empty(len(members), np.int64), neighbours)

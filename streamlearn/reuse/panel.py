@@ -13,6 +13,7 @@ from streamlearn.numerics.compile import Array
 from streamlearn.reuse.linear import ABSTAINS, TOO_CLOSE, Linear, Position, decide
 from streamlearn.reuse.supports import Supports, width_of
 
+PLAIN = frozenset({str, int, bool})  # types that are never missing or infinite
 Chances = dict[Hashable, float] | None
 
 
@@ -26,6 +27,8 @@ class Answers(NamedTuple):
 def present(x: Example) -> dict[Any, Any]:
     """The features that have a value, which may be of any type but not infinite."""
     check_example(x)
+    if PLAIN.issuperset(map(type, x.values())):
+        return dict(x)
     for name, value in x.items():
         if isinstance(value, float | np.floating) and math.isinf(value):
             feature_value(name, value)
@@ -44,8 +47,9 @@ class Panel:
         widths = {width_of(model): name for name, model in reversed(list(supports.items()))}
         self._unordered = {w: name for w, name in widths.items() if w and w not in self.orders}
         names = [self._name_of(each) for each in supports.stack.inputs]
-        self._features = Features(sys.maxsize, dict.fromkeys(n for n in names if n is not None))
-        self._sources = np.array([self._features.positions.get(name, -1) for name in names], int)
+        self.features = Features(sys.maxsize, dict.fromkeys(n for n in names if n is not None))
+        sources = np.array([self.features.positions.get(name, -1) for name in names], int)
+        self.stacked = supports.stack.matrix, supports.stack.uses, supports.stack.members, sources
         self._last: tuple[Example, Answers] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,13 +68,13 @@ class Panel:
         supports = self.supports
         if self._last is not None and _same(x, self._last[0]):
             return self._last[1]
-        row, given = self._features.read_plain(x), x
+        row, given = self.features.read_plain(x), x
         if row is None:
             given = present(x)
-            row = self._features.read({n: given[n] for n in self._features.names if n in given})
+            row = self.features.read({n: given[n] for n in self.features.names if n in given})
         stack, codes = supports.stack, np.empty(len(supports.names), np.int32)
         scores = np.empty(len(stack.owners))
-        if decide(stack.matrix, stack.uses, stack.members, self._sources, row, scores, codes):
+        if decide(self.stacked, row, scores, codes):
             for at in np.flatnonzero(codes == TOO_CLOSE).tolist():
                 if (form := supports.forms[at]) is not None:
                     label, _ = self._consult(at, given, False)
