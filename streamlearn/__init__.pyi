@@ -13,3 +13,6 @@ from .tracking.signal.tracker import SignalTracker as SignalTracker
 from .merging.neighbourhoods import Links as Links
 from .reuse.hnn import HNNClassifier as HNNClassifier
 from .reuse.outputs import SupportOutputs as SupportOutputs
+from .reuse.supra import SupraClassifier as SupraClassifier
+from .reuse.cmap import CMAPClassifier as CMAPClassifier
+from .reuse.library import SupportLibrary as SupportLibrary
