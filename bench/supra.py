@@ -1,5 +1,6 @@
 """SupraClassifier on the letter task: its error with good and junk supports, and its speed."""
 
+import time
 import zlib
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from river.base import Classifier
 from sklearn.linear_model import LogisticRegression
 
 from bench.letters import OTHER_TARGETS, PAPER_TARGET, letters
-from bench.table import Row, ratio_row, seconds, speed_row
+from bench.table import Row, ratio_row, speed_row
 from streamlearn import HNNClassifier, SupraClassifier
 from streamlearn.reuse.supports import Supports
 
@@ -115,33 +116,39 @@ def junk_rows(task):
             )
 
 
-def per_example(make, stream, budget: float = 1.0) -> float:
-    def run():
+def per_example(make, stream, known=()) -> float:
+    """The best of a few runs over the stream, each by a model that has learnt `known`."""
+    times = []
+    for _ in range(5):
         model = make()
+        for x, y in known:
+            model.learn_one(x, y)
+        start = time.perf_counter()
         for x, y in stream:
             model.predict_one(x)
             model.learn_one(x, y)
-
-    run()
-    return seconds(run, budget) / len(stream)
+        times.append(time.perf_counter() - start)
+    return min(times) / len(stream)
 
 
 def speed_rows(task):
     models = list(task.supports_for(PAPER_TARGET).values())
-    ours = partial(SupraClassifier, Supports.of(models))
-    stream = task.draw(1800, 0)[0]
-    long = stream + task.draw(5, 0)[1]
-    for what, part, window, target in (
-        ("500 examples", stream[:500], 500, 3),
-        (f"{len(long):,} examples, with merging", long, 1000, 3),
+    supports = Supports.of(models)
+    train, test = task.draw(1800, 0)
+    stream = train + test
+    for what, size, known, part in (
+        ("holding 500 examples", 500, stream[:500], stream[500:]),
+        ("holding 1,000 examples", 1000, stream[:1000], stream[1000:]),
+        ("the first 500 examples", 500, [], stream[:500]),
     ):
-        times = per_example(ours, part), per_example(partial(knn, 5, window), part)
-        yield speed_row(f"predict and learn, {what}", "KNNClassifier", [times], target, "example")
+        makers = partial(SupraClassifier, supports, size), partial(knn, 5, size)
+        times = tuple(per_example(make, part, known) for make in makers)
+        yield speed_row(f"predict and learn, {what}", "KNNClassifier", [times], 3, "call pair")
     times = [
         per_example(partial(SupraClassifier, Supports.of((models * 10)[:count])), stream[:500])
         for count in (21, 210, 2100)
     ]
-    text = ", ".join(f"{time * 1e6:.0f} µs" for time in times)
+    text = ", ".join(f"{each * 1e6:.0f} µs" for each in times)
     linear = times[1] <= 10 * times[0] and times[2] <= 10 * times[1]
     yield Row("21, 210 and 2,100 supports", text, "", "at most linear", linear)
 

@@ -149,6 +149,11 @@ def test_merging_keeps_the_linear_rule_of_the_whole_stream():
     np.testing.assert_allclose(Experts(pieces, clocks).slopes, before.slopes, atol=1e-4)
 
 
+def test_absorbing_keeps_the_linear_rule_of_the_whole_stream():
+    small, large = (taught(SupraClassifier(max_pieces=n), blobs(600)) for n in (60, 1000))
+    np.testing.assert_allclose(small._refit().slopes, large._refit().slopes, atol=0.02)
+
+
 def test_distances_match_the_obvious_sum():
     random = np.random.default_rng(0)
     points, query, weights = random.normal(size=(5, 9)), random.normal(size=5), random.random(5)

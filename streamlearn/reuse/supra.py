@@ -27,12 +27,13 @@ from streamlearn.reuse.supra_vote import (
     consult,
     score,
     weigh,
+    within_reach,
 )
 
 FEATURE_LIMIT = 1024  # the linear expert's refit takes time cubic in this
 # The experts are refitted whenever the examples have grown by a share, or by a number. More of
 # either is faster, and slower to notice what matters. Nearest pieces are always up to date.
-STALE_SHARE, STALE_COUNT = 1 / 8, 128
+STALE_SHARE, STALE_COUNT = 1 / 4, 256
 FEW = 4  # examples of a class, each of which causes a refit
 KEPT = 0.75  # the share of pieces left by merging: higher remembers more, and merges more often
 CLOCK_TICKS = 8  # rises without a fall that mark a clock: fewer would more often be chance
@@ -95,21 +96,29 @@ class SupraClassifier(ReuseClassifier):
         label = read_label(y)
         raw, new = self._features.read_new(x)
         code, pieces = self._coder.learn(x, label), self._pieces
-        row = None
+        row, at = None, -1
         if (known := self._positions.get(label)) is not None:
             ballot = self._vote(x, raw[: pieces.raw])
             row = ballot.row
             if len(self._classes) > 1:
                 score(ballot.mixed, known, self._regrets)
                 self._tests += 1
+            if known in pieces.reaches and self._experts is not None:
+                classes, reach = pieces.classes[: len(pieces)], pieces.reaches[known]
+                at = within_reach(ballot.distances, self._experts.shares, classes, known, reach)
         if self._widen(x, new) or row is None:
-            row, self._fresh_for = self._row(x, raw), 0
+            row, at, self._fresh_for = self._row(x, raw), -1, 0
 
         klass = self._count(code, label)
-        pieces.append(row, klass, dict(x))
+        experts = self._experts
+        if at >= 0 and experts is not None:
+            pieces.absorb(at, row, experts.low, experts.high)
+        else:
+            at = len(pieces)
+            pieces.append(row, klass, dict(x))
         _count_rises(raw, self._latest, self._rises)
         self._fresh_for -= 1
-        experts, size = self._experts, len(pieces)
+        size = len(pieces)
         if size > max(self.max_pieces, 2 * len(self._classes)):
             experts = self._refit()
             pieces.merge(experts.places(size), experts.low, experts.high, int(KEPT * size))
@@ -122,7 +131,7 @@ class SupraClassifier(ReuseClassifier):
         ):
             self._refit()
         else:
-            experts.place(row[None], experts.points, size - 1)
+            experts.place(pieces.values[at : at + 1], experts.points, at)
         self._reweigh()
 
     def predict_one(self, x: Example, **kwargs: Any) -> Any:
@@ -179,6 +188,7 @@ class SupraClassifier(ReuseClassifier):
         self.supports = self._coder.panel.supports
         self._grader.join(grader)
         pieces.add_grades(grades)
+        pieces.reaches = {}
         if size:
             column = len(self._coder.names) - 1
             self._relevance.recount(

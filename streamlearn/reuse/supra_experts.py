@@ -6,7 +6,7 @@ import numpy as np
 
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.reuse.supra_memory import Exemplars
-from streamlearn.reuse.supra_vote import standardise
+from streamlearn.reuse.supra_vote import EXPERTS, PLAIN, RELEVANT, SUPPORTS, standardise
 
 SAME_UNITS = 3.0  # spreads within this factor of the median keep their ratio; others are rescaled
 SHRINKAGE = 0.3  # imagined examples a feature: more steadies the linear expert, and blunts it
@@ -49,6 +49,10 @@ class Experts:
         chance = within / np.where(varies, scatter, 1) * (count - 1) / np.maximum(free, 1)
         self.relevant = varies * (np.maximum(1 - chance, 0) * (free > 0) + 1 / count)
         self.plain = (varies[:raw] & ~clocks).astype(float)
+        self.shares = np.zeros(len(EXPERTS))  # of each one's squared distance, in that of `places`
+        self.shares[PLAIN] = 0.5 / (self.plain.sum() or 1)
+        self.shares[RELEVANT] = 0.5 / (self.relevant[:raw].sum() or 1)
+        self.shares[SUPPORTS] = 1 / (self.relevant[raw:].sum() or 1)
 
         self.points = np.zeros((width, len(pieces.counts)), np.float32)
         self.place(values, self.points, 0)
@@ -74,12 +78,11 @@ class Experts:
     def places(self, size: int) -> Array:
         """The pieces in one space, where the features and the supports count equally."""
         raw, places = len(self.plain), np.nan_to_num(self.points[:, :size].T)
-        for part in (slice(raw), slice(raw, None)):
-            weights = self.relevant[part] / (self.relevant[part].sum() or 1)
-            if part.stop == raw:
-                weights = (weights + self.plain / (self.plain.sum() or 1)) / 2
-            places[:, part] *= np.sqrt(weights).astype(np.float32)
-        return np.ascontiguousarray(places)
+        weights = self.relevant * self.shares[SUPPORTS]
+        weights[:raw] = (
+            self.relevant[:raw] * self.shares[RELEVANT] + self.plain * self.shares[PLAIN]
+        )
+        return np.ascontiguousarray(places * np.sqrt(weights), np.float32)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The examples that `SupraClassifier` remembers, and how they merge when there are too many."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from streamlearn.merging.merger import Merger
 from streamlearn.merging.neighbourhoods import Links
 from streamlearn.merging.stopping import Budget
-from streamlearn.numerics.compile import Array
+from streamlearn.numerics.compile import Array, kernel
 
 FIRST_ROOM = 32
+REACH = (
+    0.9  # a quantile of the distances last merged: higher absorbs more, which is faster and coarser
+)
 BLOCK = 1024  # pieces whose neighbours are sought at once: more is faster and takes more memory
 
 
@@ -28,6 +32,7 @@ class Exemplars:
         self.examples: list[dict[Any, Any]] = []
         self.lost_squares = np.zeros(0)
         self.lost_scatter = np.zeros((0, 0))
+        self.reaches: dict[int, float] = {}  # by class: the squared distance that plainly fits
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -39,6 +44,13 @@ class Exemplars:
             self.counts, self.classes = np.pad(self.counts, (0, at)), np.pad(self.classes, (0, at))
         self.values[at], self.counts[at], self.classes[at] = row, 1, klass
         self.examples.append(example)
+
+    def absorb(self, at: int, row: Array, low: Array, high: Array) -> None:
+        """Fold a row, held within fences, into a piece."""
+        _absorb(
+            self.values[at], self.counts[at], row, low, high, self.lost_squares, self.lost_scatter
+        )
+        self.counts[at] += 1
 
     def add_features(self, count: int) -> None:
         """Make room for features that no remembered example had."""
@@ -72,13 +84,38 @@ class Exemplars:
         self.lost_squares += np.einsum("ij,ij->j", gaps, gaps)
         self.lost_scatter += gaps[:, :raw].T @ gaps[:, :raw]
 
-        heads = members[starts]
+        heads, seconds = members[starts], members[starts + 1]
+        spans, kinds = ((places[heads] - places[seconds]) ** 2).sum(1), self.classes[heads]
+        self.reaches = {}
+        for klass in set(kinds.tolist()):
+            own = np.sort(spans[kinds == klass])
+            self.reaches[klass] = float(own[int(REACH * (len(own) - 1))])
         self.values[heads], self.counts[heads] = means, np.add.reduceat(counts[:, 0], starts)
         gone[members], gone[heads] = True, False
         kept = np.flatnonzero(~gone)
         for column in (self.values, self.counts, self.classes):
             column[: len(kept)] = column[kept]
         self.examples = [self.examples[at] for at in kept.tolist()]
+
+
+@kernel
+def _absorb(
+    mean: Array, count: float, row: Array, low: Array, high: Array, squares: Array, scatter: Array
+) -> None:
+    """Move the mean towards the row, which is overwritten, and keep the scatter that is lost."""
+    for j in range(len(row)):
+        value, gap = row[j], 0.0
+        if math.isnan(mean[j]):
+            mean[j] = value
+        elif not math.isnan(value):
+            mean[j] = min(max(mean[j], low[j]), high[j])
+            gap = min(max(value, low[j]), high[j]) - mean[j]
+            mean[j] += gap / (count + 1)
+        row[j] = gap * math.sqrt(count / (count + 1))
+        squares[j] += row[j] * row[j]
+    for j in range(len(scatter)):
+        for k in range(len(scatter)):
+            scatter[j, k] += row[j] * row[k]
 
 
 class _Group(NamedTuple):

@@ -139,6 +139,20 @@ def consult(
 
 
 @kernel
+def within_reach(distances: Array, shares: Array, classes: Array, klass: int, reach: float) -> int:
+    """The class's nearest piece by all the experts' distances, or -1 if it is out of reach."""
+    found = -1
+    for i in range(len(classes)):
+        if classes[i] == klass:
+            distance = 0.0
+            for expert in (PLAIN, RELEVANT, SUPPORTS):
+                distance += shares[expert] * distances[expert, i]
+            if distance <= reach:
+                found, reach = i, distance
+    return found
+
+
+@kernel
 def blend(opinions: Array, trust: Array, powers: Array, mixed: Array, chances: Array) -> None:
     """Each mix's probabilities, and their average by `trust`."""
     count = len(chances)
