@@ -66,3 +66,18 @@ def test_track_curve_replays_and_then_follows_the_mouse():
             )
         finally:
             process.kill()
+
+
+def test_knowledge_reuse_draws_both_figures_and_reuse_beats_the_nearest_neighbour(run):
+    lines = run("knowledge_reuse.py", "--quick").splitlines()
+    columns = re.split(r"\s{2,}", lines[1].strip())
+    at_20 = next(line.split()[1:] for line in lines if line.startswith("20 "))
+    accuracy = dict(zip(columns, map(float, at_20), strict=True))
+    assert min(accuracy["HNN"], accuracy["WHNN"]) > accuracy["1-NN"]
+    assert imread("reuse_letters.png").std() > 0 < imread("reuse_vowels.png").std()
+
+
+def test_new_digit_is_learnt_in_mid_stream(run):
+    scores = re.findall(r"Accuracy: ([\d.]+)%", run("new_digit.py"))
+    assert len(scores) == 2
+    assert min(map(float, scores)) > 65
