@@ -32,10 +32,10 @@ class Fitter(Protocol):
         """A copy that can be closed without disturbing this one."""
 
 
-def _packed(numbers: list[Any]) -> Array:
+def _packed(numbers: list[Any], code: str) -> Array:
     """`struct` reads a list of real numbers three times as fast as numpy does."""
     try:
-        return np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+        return np.frombuffer(struct.pack(f"{len(numbers)}{code}", *numbers), code)
     except struct.error:
         return np.array(numbers, complex)
 
@@ -137,7 +137,8 @@ class Tracker(ABC):
 
     def _empty_buffer(self) -> None:
         if self._times:
-            self._feed(_packed(self._times), _packed(self._values))
+            code = "q" if self._clock is INTEGERS else "d"
+            self._feed(_packed(self._times, code), _packed(self._values, "d"))
             self._times.clear()
             self._values.clear()
 

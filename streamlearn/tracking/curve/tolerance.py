@@ -57,13 +57,15 @@ class ToleranceFitter:
         part = path.part(plan.anchor, plan.horizon)
         plan.stalled, plan.thinned = False, True
         for kept in self._thinner(part):
-            if 0 < len(kept) <= WINDOW // 2:
+            if len(kept) <= WINDOW // 2:
                 plan.anchor += keep_only(part, kept, False)
                 plan.sweeps["anchor"], plan.fitted, plan.thinned = -1, 0, False
                 return
 
     def _thinner(self, path: Path) -> Iterator[Array]:
         kept = np.empty(WINDOW, np.int64)
-        yield kept[: every_few(path, _THINNING[0] * self._tolerance, kept)]
+        count = every_few(path, _THINNING[0] * self._tolerance, kept)
+        if 0 < count <= WINDOW // 16:  # beyond that they would crowd out the new points
+            yield kept[:count]
         for share in _THINNING:
             yield ends_of(simplify(path, share * self._tolerance))

@@ -15,7 +15,7 @@ from streamlearn.tracking.signal.pieces import PIECE, Pieces, evaluate
 from streamlearn.tracking.signal.segmenter import NoiseFitter
 from streamlearn.tracking.signal.tolerance import ToleranceFitter
 
-_OTHER_NUMBERS = (np.float64, int)
+_NUMBERS = (np.float64, int)
 _LEAST = -VALUE_LIMIT
 
 
@@ -72,10 +72,9 @@ class SignalTracker(Tracker):
 
     def update(self, t: Time, y: float | None) -> None:
         """Add a point. A `y` that is NaN or `None` is a missing reading: skipped and counted."""
-        plain = type(y) is float or type(y) in _OTHER_NUMBERS
-        if not (plain and y >= _LEAST and y <= VALUE_LIMIT):  # type: ignore[operator]
+        if not ((type(y) is float or type(y) in _NUMBERS) and y >= _LEAST and y <= VALUE_LIMIT):  # type: ignore[operator]
             y = as_value(y, "y")
-        if not (type(t) in self._plain and self._earliest < t < self._latest):
+        if not (type(t) in self._plain and t > self._earliest and t < self._latest):
             clock, t = read_time(t)
             if clock is not self._clock:
                 self._adopt(clock)
