@@ -13,6 +13,9 @@ from streamlearn.reuse.coder import Coder, named_targets
 from streamlearn.reuse.relevance import Relevance
 from streamlearn.reuse.supports import Supports
 
+# Target classifiers relabel the memory whenever the examples have grown by this share.
+_STALENESS = 0.25
+
 
 def _total_is_large(x: Example) -> bool:
     return sum(abs(value) for value in x.values()) > 4
@@ -35,6 +38,7 @@ class ReuseClassifier(base.Classifier):
         self.targets = named_targets(targets) or None  # never trained: the coder has copies
         self._coder = Coder(self.supports, self.targets, graded)
         self._relevance = Relevance()
+        self._relabel_at = 2
         self._classes: list[Any] = []
         self._positions: dict[Hashable, int] = {}
 
@@ -79,6 +83,12 @@ class ReuseClassifier(base.Classifier):
     def _unchanging(self) -> dict[int, Any]:
         """Objects, by id, that a copy of the state may share."""
         return {}
+
+    def _relabelling_is_due(self) -> bool:
+        seen = sum(self._relevance.totals)
+        if due := seen >= self._relabel_at:
+            self._relabel_at = int(seen * (1 + _STALENESS)) + 1
+        return due
 
     def _count(self, code: Any, label: Hashable) -> int:
         """Update the classes and the relevance, and return the label's position."""

@@ -15,10 +15,6 @@ from streamlearn.reuse.coder import named_targets
 from streamlearn.reuse.linear import ABSTAINS
 from streamlearn.reuse.nearest import NearestExample
 
-# The target classifiers relabel the memory whenever the examples have grown by this share. Less
-# keeps the cascade closer to what they now say, for more of their predictions.
-_STALENESS = 0.25
-
 
 class _Fit(NamedTuple):
     cascade: Cascade
@@ -73,7 +69,6 @@ class CMAPClassifier(ReuseClassifier):
         self.targets = None if targets is None else named_targets(targets)
         self._memory = BalancedRows(self.max_examples, np.zeros((), np.int32))
         self._examples: list[Example] = []  # for each row, if there are given targets to ask again
-        self._relabel_at = 2
         self._fit: _Fit | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,8 +88,7 @@ class CMAPClassifier(ReuseClassifier):
             self._examples.append(dict(x))
             if forgotten is not None:
                 del self._examples[forgotten]
-            if (seen := sum(self._relevance.totals)) >= self._relabel_at:
-                self._relabel_at = int(seen * (1 + _STALENESS)) + 1
+            if self._relabelling_is_due():
                 self._relabel()
 
     def predict_proba_one(self, x: Example, **kwargs: Any) -> dict[Any, float]:

@@ -15,8 +15,6 @@ from streamlearn.reuse.memory import Memory
 
 # A class's probability falls with this power of its distance over the nearest class's.
 _SHARPNESS = 4
-# The target classifiers relabel the memory whenever the examples have grown by this share.
-_STALENESS = 0.25
 
 
 @kernel
@@ -73,7 +71,6 @@ class HNNClassifier(ReuseClassifier):
         self.weighted = bool(weighted)
         self.max_codes = whole("max_codes", max_codes)
         self._memory = Memory(self.max_codes)
-        self._relabel_at = 2
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -84,8 +81,7 @@ class HNNClassifier(ReuseClassifier):
         label = read_label(y)
         code = self._coder.learn(x, label)
         self._memory.add(code, self._count(code, label), dict(x))
-        if self.targets and (seen := sum(self._relevance.totals)) >= self._relabel_at:
-            self._relabel_at = int(seen * (1 + _STALENESS)) + 1
+        if self.targets and self._relabelling_is_due():
             answers = zip(*map(self._coder.target_labels, self._memory.examples), strict=True)
             for column, labels in enumerate(list(answers)):
                 codes = [self._coder.enrol(column, label) for label in labels]

@@ -66,7 +66,7 @@ class Panel:
             self.__dict__ = ordered.__dict__
             return answers
         supports = self.supports
-        if self._last is not None and _same(x, self._last[0]):
+        if self._last is not None and same_example(x, self._last[0]):
             return self._last[1]
         row, given = self.features.read_plain(x), x
         if row is None:
@@ -160,7 +160,7 @@ class Panel:
         return model.predict(table)[0], chances
 
 
-def _same(x: Example, other: Example) -> bool:
+def same_example(x: Example, other: Example) -> bool:
     try:
         return bool(x == other)
     except (TypeError, ValueError):  # values such as arrays, which do not compare to a bool

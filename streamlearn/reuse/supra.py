@@ -9,7 +9,7 @@ from streamlearn.inputs.features import Example, Features, read_label
 from streamlearn.inputs.settings import whole
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.reuse.base import ReuseClassifier, supports_for_checks
-from streamlearn.reuse.panel import Panel, _same
+from streamlearn.reuse.panel import Panel, same_example
 from streamlearn.reuse.supports import Supports
 from streamlearn.reuse.supra_experts import Experts
 from streamlearn.reuse.supra_grades import Grader
@@ -216,7 +216,7 @@ class SupraClassifier(ReuseClassifier):
         assert experts is not None
         if ballot is None:
             ballot = self._ballot = Ballot(*experts.points.shape, len(self._classes))
-        if ballot.example is None or not _same(x, ballot.example):
+        if ballot.example is None or not same_example(x, ballot.example):
             ballot.row = self._row(x, raw)
             experts.place(ballot.row[None], ballot.query, 0)
             consult(
