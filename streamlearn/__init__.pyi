@@ -16,3 +16,7 @@ from .reuse.outputs import SupportOutputs as SupportOutputs
 from .reuse.supra import SupraClassifier as SupraClassifier
 from .reuse.cmap import CMAPClassifier as CMAPClassifier
 from .reuse.library import SupportLibrary as SupportLibrary
+from .regression.rbf import RBFRegressor as RBFRegressor
+from .merging.nearest import Nearest as Nearest
+from .regression.affine import AffinePiece as AffinePiece
+from .regression.affine import AffineRegressor as AffineRegressor

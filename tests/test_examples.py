@@ -81,3 +81,10 @@ def test_new_digit_is_learnt_in_mid_stream(run):
     scores = re.findall(r"Accuracy: ([\d.]+)%", run("new_digit.py"))
     assert len(scores) == 2
     assert min(map(float, scores)) > 65
+
+
+def test_figure2_has_lower_errors_with_merged_centres_than_with_k_means(run):
+    ratios = re.findall(r"\(([\d.]+) times as much", run("figure2.py", "--draws", "15"))
+    assert len(ratios) == 2
+    assert min(map(float, ratios)) > 1
+    assert imread("figure2.png").std() > 0
