@@ -25,3 +25,10 @@ def whole(name: str, value: object, least: int = 1, most: float = math.inf) -> i
         allowed = f"{least} or more" if most == math.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a whole number, {allowed}, not {value!r}")
     return int(value)
+
+
+def share(name: str, value: object) -> float:
+    """A number between 0 and 1."""
+    if not isinstance(value, (float, Real)) or not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value!r}")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Regressors whose local models merge."""
