@@ -4,7 +4,18 @@ import argparse
 import importlib
 from pathlib import Path
 
-PARTS = ["signals", "command", "curves", "curve_command", "live", "paper_reuse", "hamming", "supra"]
+PARTS = [
+    "signals",
+    "command",
+    "curves",
+    "curve_command",
+    "live",
+    "paper_reuse",
+    "hamming",
+    "supra",
+    "affine",
+    "rbf",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path, required=True, help="see docs/benchmarks.md")

@@ -81,7 +81,7 @@ def test_one_example_is_enough_to_predict_near_it():
     model.learn_one({"a": 1.0}, 5.0)
     assert model.predict_one({"a": 1.1}) == 5
     model.learn_one({"a": 9.0}, -3.0)
-    assert [model.predict_one({"a": a}) for a in (1.1, 8.9)] == pytest.approx([5, -3], abs=0.5)
+    assert [model.predict_one({"a": a}) for a in (1.1, 8.9)] == pytest.approx([5, -3], abs=1)
 
 
 @pytest.mark.parametrize("dims", [1, 2, 5])

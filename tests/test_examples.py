@@ -88,3 +88,14 @@ def test_figure2_has_lower_errors_with_merged_centres_than_with_k_means(run):
     assert len(ratios) == 2
     assert min(map(float, ratios)) > 1
     assert imread("figure2.png").std() > 0
+
+
+def test_the_pipeline_beats_a_line(run):
+    ours, line = map(float, re.findall(r"RMSE: ([\d.]+)", run("pipeline.py")))
+    assert ours < 0.6 * line
+
+
+def test_pieces_coalesce(run):
+    counts = [int(count) for count in re.findall(r"(\d+) pieces", run("coalescing.py"))]
+    assert counts[-1] < counts[1] / 4
+    assert imread("coalescing.png").std() > 0

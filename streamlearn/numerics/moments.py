@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamlearn.numerics.arrays import grown
-from streamlearn.numerics.compile import Array, helper
+from streamlearn.numerics.compile import Array, helper, kernel
 
 
 class Moments(NamedTuple):
@@ -34,7 +34,7 @@ class Moments(NamedTuple):
         return Moments(self.counts, np.ascontiguousarray(means), np.ascontiguousarray(scatters))
 
 
-@helper
+@kernel
 def clear(moments: Moments, at: int) -> None:
     moments.counts[at] = 0.0
     scatter = moments.scatters[at]
@@ -44,7 +44,7 @@ def clear(moments: Moments, at: int) -> None:
             scatter[i, j] = 0.0
 
 
-@helper
+@kernel
 def add_point(moments: Moments, at: int, point: Array, weight: float, keep: float) -> None:
     """Add a point to a row, after multiplying the weight of its earlier ones by `keep`."""
     before, mean, scatter = keep * moments.counts[at], moments.means[at], moments.scatters[at]

@@ -17,11 +17,13 @@ from streamlearn.regression.affine_state import (
     SCORES,
     SMOOTHED,
     SPARE,
+    TAMED,
     TO_WHOLE,
     WHOLE,
     State,
     Work,
 )
+from streamlearn.regression.echoes import remember
 from streamlearn.regression.outliers import tame
 
 # How many examples each running estimate remembers. Longer is steadier, and follows drift later.
@@ -29,6 +31,7 @@ _LONG, _SHORT, _SHORTEST = 1000.0, 100.0, 10.0
 _WILD = 0.05  # an error this many times smaller than an example's halves that example's say
 # The hints' weights start as if from this many examples, with this one for the smoothed misses.
 _CAUTION, _FIRST_WEIGHT = 3.0, 0.7
+_FEATURE_LATITUDE = 3.0  # a feature may stray this many times as far as a target before it is wild
 
 
 @inlined
@@ -72,7 +75,7 @@ def _score(state: State, work: Work, forecast: Record, given: float, y: float) -
     tally.error = _moved(tally.error, (y - forecast.value) ** 2, seen, _SHORT / 2)
     tally.spacing = _moved(tally.spacing, forecast.spacing, seen, 2 * _SHORT)
     tally.last_miss, tally.bias = miss, _moved(tally.bias, miss, seen, _SHORTEST)
-    difference, keep = work.vectors[SPARE], 1 - 1 / min(_LONG, 1 + seen / 7)
+    difference, keep = work.vectors[SPARE], 1 - 1 / min(_LONG, 1 + (seen - tally.oldest) / 7)
     for i in range(dims):
         difference[i] = state.slopes[POOL, i] - state.slopes[WHOLE, i]
     for i in range(dims):
@@ -88,7 +91,9 @@ def _place(state: State, work: Work, forecast: Record, surprising: bool) -> None
     at, distance = forecast.chosen[0] if forecast.pieces else FIRST, 0.0
     for k in range(dims):
         distance += (work.place[k] - state.centres[k, at]) ** 2
-    wanted = tally.pieces < tally.allowance and (surprising or tally.seen < tally.allowance)
+    wanted = tally.pieces < tally.allowance and (
+        surprising or tally.seen - tally.oldest < tally.allowance
+    )
     if wanted or distance > tally.reach or tally.pieces == 0:
         at, distance = FIRST + tally.pieces, 0.0
         tally.pieces += 1
@@ -100,20 +105,32 @@ def _place(state: State, work: Work, forecast: Record, surprising: bool) -> None
         state.centres[k, at] = (1 - share) * state.centres[k, at] + share * work.place[k]
 
 
+@helper
+def _tame_features(state: State, given: Array, row: Array) -> None:
+    """One wild value, such as a sensor's -9999, must not set a feature's scale."""
+    counts, means, scatters = state.moments
+    for k in range(len(row)):
+        row[k] = given[k]
+        if state.tally[0].seen > 0 and not math.isnan(given[k]) and given[k] != 1:
+            variance = _FEATURE_LATITUDE**2 * scatters[WHOLE, k, k] / counts[WHOLE]
+            seen, streak = state.tally[0].seen, state.streaks[k]
+            row[k], state.streaks[k] = tame(given[k], means[WHOLE, k], variance, seen, streak)
+
+
 @kernel
 def regroup(state: State, work: Work) -> None:
-    """While every example is still remembered, share them out afresh under today's metric."""
+    """While every example that counts is remembered, share them out under today's metric."""
     tally, moments = state.tally[0], state.moments
     nearest = work.chosen[:1]
     for at in range(FIRST, FIRST + tally.pieces):
         clear(moments, at)
     for i in range(tally.oldest, tally.seen):
         for k in range(len(work.place)):
-            work.place[k] = state.places[k, i]
+            work.place[k] = state.places[k, i % RECENT]
         distances = work.distances[: FIRST + tally.pieces]
         squared_distances(state.centres, work.place, distances)
         smallest(distances[FIRST:], nearest)
-        add_point(moments, FIRST + nearest[0], state.recent[i], 1.0, 1.0)
+        add_point(moments, FIRST + nearest[0], state.recent[i % RECENT], 1.0, 1.0)
 
 
 @kernel
@@ -122,11 +139,16 @@ def learn_rows(state: State, work: Work, rows: Array, targets: Array) -> int:
     tally, forecast, moments = state.tally[0], work.forecast[0], state.moments
     dims, point = len(state.origin), work.vectors[POINT]
     for i in range(len(rows)):
-        predict(state, work, rows[i])
+        row = work.vectors[TAMED, :dims]
+        _tame_features(state, rows[i], row)
+        predict(state, work, row)
         forecast.valid, y, squared = False, targets[i], 0.0
         if tally.seen:
             variance = moments.scatters[WHOLE, dims, dims] / moments.counts[WHOLE]
-            y, tally.clipped = tame(y, forecast.value, variance, tally.seen, tally.clipped)
+            mean = moments.means[WHOLE, dims]
+            expected = min(max(y, min(mean, forecast.value)), max(mean, forecast.value))
+            y, tally.clipped = tame(y, expected, variance, tally.seen, tally.clipped)
+            remember(state.echoes, state.loudness, row, y - forecast.pooled)
             _score(state, work, forecast, targets[i], y)
             squared = (y - forecast.value) ** 2
         point[dims], slot = y, tally.seen % RECENT

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamlearn.merging.merger import Merger
 from streamlearn.merging.nearest import Nearest
-from streamlearn.merging.stopping import Budget, ErrorLevel, Rule
+from streamlearn.merging.stopping import Budget, Rule
 from streamlearn.numerics.compile import Array, helper, kernel
 from streamlearn.numerics.moments import Moments, add_row, clear
 from streamlearn.regression.affine_metric import place_all
@@ -25,14 +25,18 @@ Table = tuple[Moments, Array, Array, Array, Array, Array]
 
 @helper
 def _score(table: Table, at: int, noise: float, occam: float) -> float:
-    """A row's squared error in units of the noise, and `occam` times the price of its parameters."""
+    """A row's squared error in units of the noise, and `occam` times its parameters' price."""
     moments, _, _, prior, centre, room = table
     dims = len(centre)
-    score = fit(moments, at, prior, centre, room, room[dims + 1, :dims]) / noise
+    slopes = room[dims + 1, :dims]
+    score = fit(moments, at, prior, centre, room, slopes) / noise
     if occam:
         score += occam * math.log1p(moments.counts[at])
         for k in range(dims):
             score += 2 * occam * math.log(room[k, k])
+            # Charging for the pull would let many flat pieces beat one steep one.
+            for j in range(dims):
+                score -= (slopes[k] - centre[k]) * prior[k, j] * (slopes[j] - centre[j]) / noise
     return score
 
 
@@ -103,9 +107,18 @@ def _merged(state: State, moments: Moments, occam: float, stop: Rule) -> list[in
 
 
 def justified(state: State) -> int:
-    """How many pieces are left when all merge that one map explains better than two."""
-    copy = state.moments.take(slice(FIRST + state.tally[0].pieces))
-    return len(_merged(state, copy, _OCCAM, ErrorLevel(0)))
+    """The number of pieces that explains the data best, on the way from all of them to one.
+
+    It has to go all the way: many small merges may each lose a little, and then pay together.
+    """
+    pieces, costs = int(state.tally[0].pieces), [0.0]
+
+    def note(cost: float, _: int) -> bool:
+        costs.append(cost)
+        return True
+
+    _merged(state, state.moments.take(slice(FIRST + pieces)), _OCCAM, note)
+    return pieces - int(np.cumsum(costs).argmin())
 
 
 def merge_down(state: State, count: int) -> None:

@@ -11,7 +11,7 @@ from streamlearn.regression.affine_predict import FARTHEST
 from streamlearn.regression.affine_state import FIRST, RECENT, WHOLE, State
 
 _DIAGONAL = 0.25  # how far the variation is shrunk to the features' own axes
-# Every direction keeps this much of an even share, and more while examples are few for the features.
+# Every direction keeps this much of an even share, and more while the examples are few.
 _FLOOR, _DOUBT = 0.003, 0.7
 # Powers of the variation for distances and for the slopes' freedom. Higher drops irrelevant
 # directions sooner, and may drop a relevant one before it has shown.
@@ -19,10 +19,11 @@ _METRIC_POWER, _FREEDOM_POWER = 1.2, 0.55
 # The pull on a piece's slopes is this share of the noise over their variation, within limits that
 # are counted in examples.
 _PULL, _PULLS = 0.5, (1e-4, 7.0)
+_PULL_CAP = 20.0  # times the share of the targets' variance that is noise
 
 
 def refresh_metric(state: State) -> None:
-    dims, tally = len(state.origin), state.tally[0]
+    dims = len(state.origin)
     if not dims:
         return
     count, mean, scatter = (array[WHOLE] for array in state.moments)
@@ -46,12 +47,16 @@ def refresh_metric(state: State) -> None:
 def _shape_distances(state: State, scales: Array, varies: Array) -> None:
     tally, both = state.tally[0], np.outer(scales, scales)
     variation = state.variation * np.where(np.outer(varies, varies), both, 0)
+    age = tally.seen - tally.oldest
     dims, used = len(scales), max(int(varies.sum()), 1)
     spread = variation.trace() / used
     variation /= spread or 1
     pull = _PULL * tally.noise / spread if spread else _PULLS[1]
+    # Tiny pieces under a strong pull show no variation, which would keep the pull strong.
+    variance = state.moments.scatters[WHOLE, dims, dims] / state.moments.counts[WHOLE]
+    pull = min(pull, _PULL_CAP * tally.noise / variance) if variance else pull
     pull = min(max(pull, _PULLS[0]), _PULLS[1])
-    axes = _DIAGONAL * variation.diagonal() + (_FLOOR + _DOUBT * used / tally.seen) * varies
+    axes = _DIAGONAL * variation.diagonal() + (_FLOOR + _DOUBT * used / age) * varies
     variation = (1 - _DIAGONAL) * variation + np.diag(axes + ~varies)
     values, vectors = np.linalg.eigh(variation)
     values = np.maximum(values, 1e-9)

@@ -9,6 +9,7 @@ from streamlearn.numerics.nearest import smallest, squared_distances
 from streamlearn.regression.affine_state import (
     ASKED,
     BIAS,
+    ECHO,
     FIRST,
     HINTS,
     LAST,
@@ -26,6 +27,7 @@ from streamlearn.regression.affine_state import (
     State,
     Work,
 )
+from streamlearn.regression.echoes import recall
 
 # Pieces are weighted by exp(-_SHARPNESS * distance² / width), where the width is that of the
 # nearest _BAND examples' worth. Sharper follows finer detail, and more noise.
@@ -33,6 +35,7 @@ _SHARPNESS, _BAND = 2.5, 100.0
 _NEGLIGIBLE = 1e-3  # share of the pool below which a piece is not worth adding
 _NUGGET = 1.0  # the noise in a neighbour's miss, beside the part that it shares with others
 _REMOTENESS = 0.25  # how fast the variance grows with the squared distance from the data
+_NEARBY = 0.003  # share of the data's variance within which no place is remote
 FARTHEST = 1e15  # places are single precision, and their squares must stay finite
 _TINY = 1e-30
 
@@ -41,7 +44,7 @@ _TINY = 1e-30
 def fit(
     moments: Moments, at: int, prior: Array, centre: Array, factor: Array, slopes: Array
 ) -> float:
-    """Write a row's slopes, pulled towards `centre`, and return the squared error plus that pull."""
+    """Write a row's slopes, pulled towards `centre`, and return its error plus that pull."""
     dims, scatter = len(slopes), moments.scatters[at]
     error = scatter[dims, dims]
     for i in range(dims):
@@ -120,7 +123,7 @@ def _pool(state: State, work: Work, forecast: Record) -> None:
     for at in range(FIRST):
         distances[at] = math.inf
     forecast.pieces = smallest(distances, chosen)
-    wanted = _BAND
+    wanted = min(_BAND, max(counts[WHOLE] / 5, 1.0))
     gathered = width = 0.0
     for k in range(forecast.pieces):
         taken = min(counts[chosen[k]], wanted - gathered)
@@ -202,10 +205,11 @@ def predict(state: State, work: Work, row: Array) -> None:
     nearby = _correct(state, work, forecast)
     forecast.hints[TO_WHOLE] = _line(state, WHOLE, slopes[WHOLE], point) - forecast.pooled
     forecast.hints[TO_LATELY] = forecast.lately - forecast.pooled
+    forecast.hints[ECHO] = recall(state.echoes, state.loudness, row)
     forecast.value = forecast.pooled
     for k in range(HINTS):
         forecast.value += state.stack[HINTS + 1, k] * forecast.hints[k]
-    remoteness = forecast.spacing / (tally.spacing + _TINY)
+    remoteness = forecast.spacing / (tally.spacing + _NEARBY)
     forecast.variance = (tally.error + nearby) / 2 * (1 + _REMOTENESS * remoteness)
 
 

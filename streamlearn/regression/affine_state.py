@@ -11,6 +11,7 @@ import numpy as np
 from streamlearn.numerics.arrays import grown
 from streamlearn.numerics.compile import Array, record
 from streamlearn.numerics.moments import Moments
+from streamlearn.regression.echoes import SLOTS
 
 # Rows of `State.moments`: the whole stream, its last few hundred examples, room to pool pieces in,
 # and then the pieces. The first three also have rows of `State.slopes`.
@@ -19,8 +20,9 @@ RECENT = 2000  # raw examples kept for correcting a prediction. More is slower, 
 SCORES = 1000  # standardised errors kept for the intervals
 POOLED, NEIGHBOURS = 16, 12  # pieces and raw examples that a prediction draws on
 # Corrections to the pooled prediction, which are weighed by how they have done: its misses on the
-# neighbours, smoothed and averaged; its last miss and last few; and the way to two global lines.
-SMOOTHED, MEAN, LAST, BIAS, TO_WHOLE, TO_LATELY, HINTS = range(7)
+# neighbours, smoothed and averaged; its last miss and last few; its misses where a feature had the
+# very same value; and the way to two global lines.
+SMOOTHED, MEAN, LAST, BIAS, ECHO, TO_WHOLE, TO_LATELY, HINTS = range(8)
 
 TALLY = record(
     seen="i8",
@@ -74,6 +76,9 @@ class State(NamedTuple):
     errors: Array
     scores: Array
     stack: Array  # the hints' normal equations, their right side, and their weights
+    echoes: Array
+    loudness: Array
+    streaks: Array  # how many of each feature's values in a row have been clipped
 
 
 class Work(NamedTuple):
@@ -86,7 +91,7 @@ class Work(NamedTuple):
     near: Array  # the places of those neighbours
 
 
-ASKED, POINT, OFFSET, SPARE = range(4)  # rows of `Work.vectors`
+ASKED, POINT, OFFSET, SPARE, TAMED = range(5)  # rows of `Work.vectors`
 
 
 def new_state() -> State:
@@ -101,6 +106,7 @@ def new_state() -> State:
         *(places, np.zeros(FIRST), np.zeros((0, 1)), places, np.zeros(0)),
         np.zeros(SCORES),
         np.zeros((HINTS + 2, HINTS)),
+        *(np.zeros((0, SLOTS, 2)), np.zeros((0, 2)), np.zeros(0, np.int64)),
     )
 
 
@@ -108,7 +114,7 @@ def new_work(dims: int, pieces: int) -> Work:
     side = max(dims + 1, NEIGHBOURS, HINTS)
     return Work(
         np.zeros(1, FORECAST),
-        np.zeros((4, side)),
+        np.zeros((5, side)),
         np.zeros(dims, np.float32),
         np.zeros(max(RECENT, pieces), np.float32),
         np.zeros((side, side)),
@@ -136,6 +142,9 @@ def widened(state: State, past: Array) -> State:
     state = state._replace(
         moments=state.moments.with_axes(at, past),
         slopes=grown(state.slopes, (FIRST, dims)),
+        echoes=grown(state.echoes, (dims, 0, 0)),
+        loudness=grown(state.loudness, (dims, 0)),
+        streaks=grown(state.streaks, (dims,)),
         origin=np.append(state.origin, past),
         recent=np.ascontiguousarray(np.insert(state.recent, [at] * len(past), past, axis=1)),
         **{name: grown(getattr(state, name), (dims, dims)) for name in squares},

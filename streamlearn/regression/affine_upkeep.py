@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streamlearn.numerics.moments import add_point, clear
 from streamlearn.regression.affine_learn import regroup
 from streamlearn.regression.affine_merge import justified, keep_rows, merge_down
 from streamlearn.regression.affine_metric import refresh_metric
@@ -12,8 +13,8 @@ from streamlearn.regression.affine_state import FIRST, RECENT, WHOLE, State, Wor
 _INTERVAL = 100  # examples between refreshes, or a tenth of those so far if that is fewer
 _HORIZON = 20_000  # examples over which old ones fade
 # If a line through the latest examples has under this share of the pieces' error, the world has
-# changed, and the past keeps only this much of its weight in each interval.
-_DRIFT, _FORGETTING = 0.7, 0.5
+# changed. Higher notices a smaller change, and may throw away a past that still holds.
+_DRIFT = 0.7
 _PATIENCE = 1500  # examples for which the whole budget is used, so that structure can show
 # Pieces allowed for each one that is justified, and spare ones with which to find more.
 _MARGIN, _SPARE = 2, 2
@@ -26,8 +27,13 @@ def refresh(state: State, work: Work, budget: int) -> State:
     tally = state.tally[0]
     seen = int(tally.seen)
     _forget(state)
+    changed = (
+        seen - tally.oldest > 2 * _INTERVAL and tally.lately_error < _DRIFT * tally.pooled_error
+    )
+    if changed:
+        _start_over(state, budget)
     refresh_metric(state)
-    due = seen >= max(tally.next_review, 2 * budget)
+    due = changed or seen >= max(tally.next_review, 2 * budget)
     if due:
         _review(state, work, budget)
     if due or tally.pieces >= tally.room:
@@ -43,12 +49,7 @@ def refresh(state: State, work: Work, budget: int) -> State:
 
 def _forget(state: State) -> None:
     tally, (counts, _, scatters) = state.tally[0], state.moments
-    since = int(tally.seen - tally.refreshed)
-    keep = math.exp(-since / _HORIZON)
-    if tally.seen > 2 * _INTERVAL and tally.lately_error < _DRIFT * tally.pooled_error:
-        keep *= _FORGETTING ** (since / _INTERVAL)
-        held = min(tally.seen - tally.oldest, RECENT)
-        tally.oldest = tally.seen - max(int(keep * held), _INTERVAL)
+    keep = math.exp(-int(tally.seen - tally.refreshed) / _HORIZON)
     # A piece that nothing visits stops fading, for it is all that is known of its place.
     keeps = np.where(counts * keep < 1e-3, 1.0, keep)
     keeps[WHOLE + 1 : FIRST] = 1.0
@@ -56,16 +57,27 @@ def _forget(state: State) -> None:
     scatters *= keeps[:, None, None]
 
 
+def _start_over(state: State, budget: int) -> None:
+    """Keep only the latest examples. The review that follows makes pieces of them."""
+    tally = state.tally[0]
+    tally.oldest, tally.allowance = tally.seen - _INTERVAL, budget
+    tally.noise = tally.whole_error = tally.pooled_error = tally.lately_error
+    clear(state.moments, WHOLE)
+    for seen in range(tally.oldest, tally.seen):
+        add_point(state.moments, WHOLE, state.recent[seen % RECENT], 1.0, 1.0)
+
+
 def _review(state: State, work: Work, budget: int) -> None:
     tally = state.tally[0]
-    tally.next_review = tally.seen + min(max(tally.seen // 5, 2 * _INTERVAL), 20 * _INTERVAL)
-    if tally.seen <= RECENT:
+    age = tally.seen - tally.oldest
+    tally.next_review = tally.seen + min(max(age // 5, 2 * _INTERVAL), 20 * _INTERVAL)
+    if age <= RECENT:
         seeds = np.linspace(tally.oldest, tally.seen - 1, tally.pieces).astype(int)
-        state.centres[:, FIRST : FIRST + tally.pieces] = state.places[:, seeds]
+        state.centres[:, FIRST : FIRST + tally.pieces] = state.places[:, seeds % RECENT]
         for _ in range(2):
             regroup(state, work)
             used = np.flatnonzero(state.moments.counts[FIRST : FIRST + tally.pieces])
             keep_rows(state, FIRST + used)
-    if tally.seen > _PATIENCE:
+    if age > _PATIENCE:
         needed = justified(state) if tally.noise < tally.whole_error else 1
         tally.allowance = min(max(_MARGIN * needed + _SPARE, _SHRINK * tally.allowance), budget)
