@@ -55,6 +55,14 @@ def in_order(names: Iterable[Hashable]) -> list[Hashable]:
     return sorted(names, key=lambda name: (str(name), type(name).__name__))
 
 
+def past_values(first: Array) -> Array:
+    """What to take new features to have been, from their first values.
+
+    A new category arrives from an encoder as a 1, and had been 0 all along.
+    """
+    return np.where(first == 1, 0.0, first)
+
+
 class Features:
     """The numeric features that a model knows, in a fixed order. Reading changes nothing.
 

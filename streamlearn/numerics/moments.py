@@ -34,6 +34,12 @@ class Moments(NamedTuple):
         return Moments(self.counts, np.ascontiguousarray(means), np.ascontiguousarray(scatters))
 
 
+def scales_of(moments: Moments, at: int) -> tuple[Array, Array]:
+    """A row's standard deviations, and which of them are more than rounding."""
+    scales = np.sqrt(moments.scatters[at].diagonal() / moments.counts[at])
+    return scales, scales > np.maximum(1e-14 * np.abs(moments.means[at]), 1e-140)
+
+
 @kernel
 def clear(moments: Moments, at: int) -> None:
     moments.counts[at] = 0.0

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamlearn.inputs.features import Example
+from streamlearn.inputs.features import Example, past_values
 from streamlearn.inputs.settings import share, whole
 from streamlearn.numerics.compile import Array
 from streamlearn.regression.affine_learn import learn_rows
@@ -154,8 +154,7 @@ class AffineRegressor(RowRegressor):
 
     def _widen(self, values: Array) -> None:
         seen = self._state.tally["seen"][0]
-        # A new category arrives from an encoder as a 1, and had been 0 all along.
-        self._state = widened(self._state, np.where(values == 1, 0.0, values) if seen else values)
+        self._state = widened(self._state, past_values(values) if seen else values)
         self._make_work()
         if seen:
             refresh_metric(self._state)

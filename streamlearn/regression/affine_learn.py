@@ -6,6 +6,7 @@ from streamlearn.numerics.compile import Array, Record, helper, inlined, kernel
 from streamlearn.numerics.linear import cholesky, solve
 from streamlearn.numerics.moments import add_point, clear
 from streamlearn.numerics.nearest import smallest, squared_distances
+from streamlearn.numerics.outliers import tame
 from streamlearn.regression.affine_predict import fit, predict
 from streamlearn.regression.affine_state import (
     FIRST,
@@ -24,7 +25,6 @@ from streamlearn.regression.affine_state import (
     Work,
 )
 from streamlearn.regression.echoes import remember
-from streamlearn.regression.outliers import tame
 
 # How many examples each running estimate remembers. Longer is steadier, and follows drift later.
 _LONG, _SHORT, _SHORTEST = 1000.0, 100.0, 10.0

@@ -7,6 +7,7 @@ distance between pieces, and how freely a piece's slopes may leave the whole str
 import numpy as np
 
 from streamlearn.numerics.compile import Array
+from streamlearn.numerics.moments import scales_of
 from streamlearn.regression.affine_predict import FARTHEST
 from streamlearn.regression.affine_state import FIRST, RECENT, WHOLE, State
 
@@ -27,8 +28,7 @@ def refresh_metric(state: State) -> None:
     if not dims:
         return
     count, mean, scatter = (array[WHOLE] for array in state.moments)
-    scales = np.sqrt(scatter.diagonal()[:dims] / count)
-    varies = scales > np.maximum(1e-14 * np.abs(mean[:dims]), 1e-140)
+    scales, varies = (array[:dims] for array in scales_of(state.moments, WHOLE))
     # A feature that has not varied has no scale. A huge one keeps it out of everything.
     scales = np.where(varies, scales, 1e120)
     both = np.outer(scales, scales)

@@ -9,8 +9,8 @@ import numpy as np
 from streamlearn.inputs.settings import amount, whole
 from streamlearn.numerics.arrays import grown
 from streamlearn.numerics.compile import Array
+from streamlearn.numerics.outliers import tame
 from streamlearn.regression.base import RowRegressor
-from streamlearn.regression.outliers import tame
 from streamlearn.regression.rbf_basis import (
     Basis,
     absorb,

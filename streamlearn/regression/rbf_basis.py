@@ -7,7 +7,7 @@ import numpy as np
 
 from streamlearn.numerics.compile import Array, helper, kernel
 from streamlearn.numerics.nearest import squared_distances
-from streamlearn.regression.outliers import tame
+from streamlearn.numerics.outliers import tame
 
 LEAST_RIDGE = 1e-8  # less fits clean data more closely, until rounding takes over
 _FARTHEST = 1e100  # in widths: keeps squared distances finite

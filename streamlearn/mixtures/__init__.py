@@ -1,0 +1,1 @@
+"""Gaussian pieces, and the models that stand on them."""
