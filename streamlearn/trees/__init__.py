@@ -1,0 +1,1 @@
+"""Balltrees, and what is built on them."""
