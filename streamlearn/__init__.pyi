@@ -20,9 +20,11 @@ from .tracking.curve.tracker import CurveTracker as CurveTracker
 from .tracking.signal.pieces import Piece as Piece
 from .tracking.signal.pieces import Pieces as Pieces
 from .tracking.signal.tracker import SignalTracker as SignalTracker
-from .mixtures.density import GaussianPiece as GaussianPiece
+from .mixtures.unlabelled import GaussianPiece as GaussianPiece
 from .mixtures.density import MixtureDensity as MixtureDensity
 from .mixtures.surface import ConstraintSurface as ConstraintSurface
 from .trees.balltree import BallTree as BallTree
 from .trees.bumptree import BumpTree as BumpTree
 from .trees.search import BallTreeSearch as BallTreeSearch
+from .mixtures.anomaly import MixtureAnomalyDetector as MixtureAnomalyDetector
+from .mixtures.clusterer import MixtureClusterer as MixtureClusterer

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from river import base, checks, preprocessing
+from river import base, checks, compose, datasets, preprocessing
 
 import streamlearn
 
@@ -19,6 +19,10 @@ ESTIMATORS = [
     for params in kind._unit_test_params()
 ]
 PREDICTORS = [each for each in ESTIMATORS if isinstance(each, base.Classifier | base.Regressor)]
+UNSUPERVISED = [
+    each for each in ESTIMATORS if not each._supervised and not isinstance(each, base.Transformer)
+]
+LEARNERS = PREDICTORS + UNSUPERVISED
 
 
 def each_of(models):
@@ -35,6 +39,8 @@ def learn(model, x, y):
 
 
 def answer(model, x):
+    if isinstance(model, compose.Pipeline):
+        return answer(model[-1], model[0].transform_one(x))
     names = "predict_proba_one", "predict_one", "score_one", "log_density_one", "transform_one"
     return getattr(model, next(name for name in names if hasattr(model, name)))(x)
 
@@ -50,9 +56,30 @@ def carry_on(model):
     return [(answer(model, x), learn(model, x, y)) for x, y in stream(model, 40, 1)]
 
 
+class LocalAnomalies:
+    """Stands in for the data set that river's checks would download."""
+
+    def take(self, size):
+        random = np.random.default_rng(0)
+        for at in range(size):
+            odd = at % 50 == 49
+            point = random.normal(8 * random.integers(2), 4 if odd else 1, 6)
+            yield dict(zip("abcdef", point.tolist(), strict=True)), int(odd)
+
+
 @each_of(ESTIMATORS)
-def test_rivers_checks_pass_with_no_skips(model):
+def test_rivers_checks_pass_with_no_skips(model, monkeypatch):
+    monkeypatch.setattr(datasets, "CreditCard", LocalAnomalies)
     assert not model._unit_test_skips()
+    checks.check_estimator(model)
+
+
+@each_of([each for each in ESTIMATORS if isinstance(each, base.Clusterer)])
+def test_rivers_checks_on_data_pass_for_clusterers_too(model, monkeypatch):
+    def local(model, scale=1):
+        yield list(LocalAnomalies().take(300 * scale))
+
+    monkeypatch.setattr(checks, "_yield_datasets", local)
     checks.check_estimator(model)
 
 
@@ -76,41 +103,56 @@ def test_a_bad_example_is_named_and_changes_nothing(model, x, y, error, words):
     assert carry_on(model) == carry_on(untouched)
 
 
-@each_of([each for each in PREDICTORS if getattr(each, "supports", True)])
+@each_of(UNSUPERVISED)
+@pytest.mark.parametrize(
+    ("x", "error", "words"),
+    [({"a": math.inf, "new": 1.0}, ValueError, "'a'.*inf"), ([1.0, 2.0], TypeError, "dict")],
+)
+def test_a_bad_unlabelled_example_is_named_and_changes_nothing(model, x, error, words):
+    model = trained(model)
+    untouched = deepcopy(model)
+    with pytest.raises(error, match=words):
+        model.learn_one(x)
+    with pytest.raises(error, match=words):
+        answer(model, x)
+    assert carry_on(model) == carry_on(untouched)
+
+
+@each_of([each for each in LEARNERS if getattr(each, "supports", True)])
 def test_text_as_a_number_points_to_the_encoder(model):
     with pytest.raises(TypeError, match=r"'b'.*OneHotEncoder"):
-        trained(model).learn_one({"a": 1.0, "b": "red"}, 1)
+        learn(trained(model), {"a": 1.0, "b": "red"}, 1)
 
 
-@each_of(PREDICTORS)
+@each_of(LEARNERS)
 def test_features_may_come_and_go(model):
     model = model.clone()
     for x, y in [({"a": 0, "b": 4}, 0), ({"a": 0.5}, 1), ({"a": None, "b": math.nan}, 1), ({}, 0)]:
-        model.learn_one(x, y)
+        learn(model, x, y)
         for question in ({"a": 4, "c": 9}, {}):
             result = answer(model, question)
             assert np.isfinite(list(result.values()) if isinstance(result, dict) else result).all()
 
 
-@each_of(PREDICTORS)
+@each_of(LEARNERS)
 def test_a_pickled_pipeline_goes_on_identically(model):
     piped = trained(preprocessing.StandardScaler() | model.clone(), 0)
     for x, y in stream(model, 1200):
-        piped.learn_one(x, y)
+        learn(piped, x, y)
     copy = pickle.loads(pickle.dumps(piped))
     for x, y in stream(model, 100, 1):
-        assert copy.predict_one(x) == piped.predict_one(x)
-        copy.learn_one(x, y)
-        piped.learn_one(x, y)
+        assert answer(copy, x) == answer(piped, x)
+        learn(copy, x, y)
+        learn(piped, x, y)
 
 
-@each_of(PREDICTORS)
+@each_of(LEARNERS)
 def test_predicting_changes_nothing(model):
     asked = model.clone()
     for x, y in stream(model, 300):
         answer(asked, x)
         answer(asked, {"b": 1.0, "other": 2.0})
-        asked.learn_one(x, y)
+        learn(asked, x, y)
     assert carry_on(asked) == carry_on(trained(model, 300))
 
 
@@ -128,4 +170,23 @@ def test_data_frames_give_what_single_examples_do(model, library):
     untouched = deepcopy(many)
     with pytest.raises(ValueError, match="inf"):
         many.learn_many(library.DataFrame({"a": [1.0, math.inf]}), library.Series(y[:2]))
+    assert carry_on(many) == carry_on(untouched)
+
+
+@each_of(UNSUPERVISED)
+@pytest.mark.parametrize("library", [pd, pl])
+def test_unlabelled_data_frames_give_what_single_examples_do(model, library):
+    examples = [x for x, _ in stream(model, 300)]
+    for x in examples[:30] + examples[100:110]:
+        x["a"] = None
+    one, many, frame = model.clone(), model.clone(), library.DataFrame(examples)
+    for x in examples:
+        one.learn_one(x)
+    many.learn_many(frame)
+    names = "predict_many", "score_many", "log_density_many"
+    answers = getattr(many, next(name for name in names if hasattr(many, name)))(frame)
+    assert answers.to_list() == pytest.approx([answer(one, x) for x in examples])
+    untouched = deepcopy(many)
+    with pytest.raises(ValueError, match="inf"):
+        many.learn_many(library.DataFrame({"a": [1.0, math.inf]}))
     assert carry_on(many) == carry_on(untouched)

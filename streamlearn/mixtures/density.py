@@ -1,41 +1,41 @@
 """`MixtureDensity`."""
 
-import math
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from river import base
 
-from streamlearn.inputs.features import Example, Features
+from streamlearn.inputs.features import Example
 from streamlearn.inputs.frames import Frame
 from streamlearn.inputs.settings import whole
-from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
-from streamlearn.numerics.compile import Array
+from streamlearn.merging.stopping import ErrorLevel
+from streamlearn.mixtures.gaussians import Gaussians
+from streamlearn.mixtures.unlabelled import Mixture
 
-FORMS = ("round", "axis-aligned", "full")
-_ONE_GROUP = np.zeros(1, np.int64)
-
-
-@dataclass(frozen=True, eq=False)
-class GaussianPiece:
-    """A component of a mixture, in the caller's units. `covariance` is in the order of `mean`."""
-
-    weight: float
-    count: float
-    form: str
-    mean: dict[Hashable, float]
-    covariance: Array
+# What a piece must gain in log-likelihood, for each feature, to stay apart. More gives a smoother
+# density from few examples, and finds detail later.
+_WORTH = 3.0
+_STRENGTH = 2.0  # of the round prior, in examples: more is safer in many dimensions, and blurs
 
 
-class MixtureDensity(base.Estimator):
+class Thrifty(Gaussians):
+    """A pool that also merges, within its budget, the pieces that the data does not tell apart."""
+
+    def tidy(self, group: int) -> None:
+        settings = self.state.settings[0]
+        due = settings.seen >= settings.next_refresh and settings.seen > settings.remembered
+        super().tidy(group)
+        if due:
+            self.merge_group(group, ErrorLevel(_WORTH * len(self.state.scales)))
+
+
+class MixtureDensity(Mixture):
     """A density made of Gaussians that start as round kernels at the examples, and merge.
 
     Parameters
     ----------
     max_pieces
-        The budget.
+        The most pieces, 2 or more. Fewer are kept where the data does not tell them apart.
     half_life
         The number of examples after which one counts half as much. By default nothing is forgotten.
 
@@ -49,38 +49,10 @@ class MixtureDensity(base.Estimator):
     True
     """
 
+    _pool_kind = Thrifty
+
     def __init__(self, max_pieces: int = 64, half_life: int | None = None) -> None:
-        self.max_pieces = whole("max_pieces", max_pieces)
-        self.half_life = None if half_life is None else whole("half_life", half_life)
-        self._features = Features(FEATURE_LIMIT)
-        budget = max((self.max_pieces - 1) * 4 // 5, 1)
-        self._pool = Gaussians(Settings(budget, self.max_pieces, half_life=half_life or math.inf))
-
-    @property
-    def _supervised(self) -> bool:
-        return False
-
-    @property
-    def pieces(self) -> list[GaussianPiece]:
-        """The components, heaviest first."""
-        pool, names = self._pool, self._features.names
-        counts, means, _ = pool.state.moments
-        total, pieces = counts[pool.rows].sum(), []
-        for row in range(len(counts))[pool.rows]:
-            (form, covariance), mean = pool.covariance(row), means[row].tolist()
-            share, count = float(counts[row] / total), float(counts[row])
-            named = dict(zip(names, mean, strict=True))
-            pieces.append(GaussianPiece(share, count, FORMS[form], named, covariance))
-        return sorted(pieces, key=lambda piece: -piece.weight)
-
-    def learn_one(self, x: Example) -> None:
-        row, new = self._features.read_new(x)
-        self._learn(row[None], new, _ONE_GROUP)
-
-    def learn_many(self, X: Any) -> None:
-        """`learn_one` on each row of a data frame. If any row is bad, none is learnt."""
-        for _, rows, new in Frame(X).batches(self._features):
-            self._learn(rows, new, np.zeros(len(rows), np.int64))
+        super().__init__(max_pieces, half_life, strength=_STRENGTH)
 
     def log_density_one(self, x: Example) -> float:
         """The log density over the features that `x` has. It is 0 before any learning."""
@@ -101,15 +73,3 @@ class MixtureDensity(base.Estimator):
             offsets = rows[chosen == at] @ np.linalg.cholesky(piece.covariance).T
             rows[chosen == at] = offsets + list(piece.mean.values())
         return [dict(zip(self._features.names, row, strict=True)) for row in rows.tolist()]
-
-    def _learn(self, rows: Array, new: list[Hashable], groups: Array) -> None:
-        if new:
-            self._pool.widen(rows[0, -len(new) :])
-            self._features.adopt(new)
-        self._pool.add(rows, groups)
-
-    def _log_densities(self, rows: Array) -> Array:
-        pool = self._pool
-        if not pool.seen:
-            return np.zeros(len(rows))
-        return pool.log_sums(rows)[:, 0] - math.log(pool.state.moments.counts[pool.rows].sum())
