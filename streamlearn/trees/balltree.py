@@ -35,7 +35,7 @@ def read_numbers(values: ArrayLike, name: str) -> Array:
 def read_points(values: ArrayLike, name: str, dimensions: int, ranks: tuple[int, ...]) -> Array:
     """A point (rank 1) or rows of points (rank 2). No `dimensions` means any number of them."""
     array = read_numbers(values, name)
-    if array.shape == (0,) and 2 in ranks:
+    if array.shape in ((0,), (0, 0)) and 2 in ranks:
         return array.reshape(0, dimensions)
     if array.ndim not in ranks or array.shape[-1] != (dimensions or array.shape[-1] or 1):
         shapes = " or ".join(f"({'n, ' * (rank - 1)}{dimensions or 'd'})" for rank in ranks)

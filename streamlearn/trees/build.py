@@ -25,7 +25,7 @@ def merged_pairs(centers: Array, radii: Array) -> Array:
     """The two children of each inner node, lowest first. Their slots follow the leaves'.
 
     Each round offers every ball a few partners and merges best-first until a third are left, so
-    the first round, which is O(n log² n) in numpy and O(n log n) in the merger, is most of the work.
+    the first round is most of the work.
     """
     pairs: list[tuple[int, int]] = []
 

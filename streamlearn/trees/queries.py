@@ -14,7 +14,7 @@ from streamlearn.numerics.compile import Array, helper, inlined, kernel, record
 from streamlearn.trees.nodes import NONE, distance
 
 # The most leaves in a block. More scans faster, prunes less, and makes a change cost more.
-BLOCK = 96
+BLOCK = 64
 # Bounds give way by this share, and by what a square loses to underflow, so rounding drops no ball.
 SLACK, UNDERFLOW = 1e-9, 1e-150
 INTERSECTING, CONTAINING, INSIDE = range(3)
@@ -38,22 +38,24 @@ def _pack(nodes: Array, centers: Array, cache: Array, top: int) -> None:
     start = nodes[top].block = _HEAD + int(cache[0])
     cache[0] += length
     middle, rows = cache[start : start + d], cache[start + d + 1 : start + length]
+    for k in range(d):
+        middle[k] = 0
     at = top
     for i in range(size):
         while nodes[at].leaves > 1:
             at = nodes[at].left
         rows[i], rows[size + i] = nodes[at].radius, nodes[at].id
+        center, cell = centers[at], np.uint64(2 * size + i)  # Unsigned, it needs no wrapping.
         for k in range(d):
-            rows[(k + 2) * size + i] = centers[at, k]
+            rows[cell] = center[k]
+            middle[k] += center[k]
+            cell += np.uint64(size)
         if i + 1 < size:
             while nodes[nodes[at].parent].right == at:
                 at = nodes[at].parent
             at = nodes[nodes[at].parent].right
     for k in range(d):
-        total = 0.0
-        for value in rows[(k + 2) * size : (k + 3) * size]:
-            total += value
-        middle[k] = total / size
+        middle[k] /= size
     squares, radius = cache[1 : 1 + size], 0.0
     _scan(rows, middle, squares)
     for i in range(size):
@@ -133,29 +135,26 @@ def nearest(
                 depth += 2
                 continue
             rows = cache[_block(nodes, centers, cache, at) + len(point) + 1 :]
-            squares, worst = cache[1 : 1 + size], best[last]
+            squares = cache[1 : 1 + size]
             _scan(rows, point, squares)
             for i in range(size):
-                square = squares[i]
-                if rows[i] > 0:
-                    square = max(math.sqrt(square) - rows[i], 0.0) ** 2
-                if square <= worst:
-                    _rank(best, chosen, square, int(rows[size + i]))
-                    worst = best[last]
-            limit = math.sqrt(worst)
-        for i in range(last + 1):
-            best[i] = math.sqrt(best[i])
+                # Roots are taken only of near misses, but decide: two squares may share one.
+                reach = (limit + rows[i]) * (1 + SLACK) + UNDERFLOW
+                if squares[i] <= reach * reach:
+                    gap = max(math.sqrt(squares[i]) - rows[i], 0.0)
+                    _rank(best, chosen, gap, int(rows[size + i]))
+                    limit = best[last]
 
 
 @inlined
-def _rank(best: Array, chosen: Array, square: float, id: int) -> None:
+def _rank(best: Array, chosen: Array, gap: float, id: int) -> None:
     at = len(best)
-    while at and (square < best[at - 1] or (square == best[at - 1] and id < chosen[at - 1])):
+    while at and (gap < best[at - 1] or (gap == best[at - 1] and id < chosen[at - 1])):
         at -= 1
         if at + 1 < len(best):
             best[at + 1], chosen[at + 1] = best[at], chosen[at]
     if at < len(best):
-        best[at], chosen[at] = square, id
+        best[at], chosen[at] = gap, id
 
 
 @kernel
