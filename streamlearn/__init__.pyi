@@ -28,3 +28,4 @@ from .trees.bumptree import BumpTree as BumpTree
 from .trees.search import BallTreeSearch as BallTreeSearch
 from .mixtures.anomaly import MixtureAnomalyDetector as MixtureAnomalyDetector
 from .mixtures.clusterer import MixtureClusterer as MixtureClusterer
+from .mixtures.classifier import MixtureClassifier as MixtureClassifier

@@ -7,7 +7,9 @@ divided by `scales`. A piece is round until it has the data for axes of its own,
 import math
 from typing import NamedTuple
 
-from streamlearn.numerics.compile import Array, helper, kernel, record
+import numpy as np
+
+from streamlearn.numerics.compile import Array, helper, inlined, kernel, record
 from streamlearn.numerics.linear import cholesky, forward, solve
 from streamlearn.numerics.moments import Moments
 
@@ -83,7 +85,7 @@ def covariance(state: State, at: int, out: Array) -> int:
 
 @helper
 def factor(state: State, at: int) -> tuple[int, float]:
-    """Leave the Cholesky factor of a row's covariance in `matrix`. Returns its form and log volume."""
+    """Leave the Cholesky factor of a row's covariance in `matrix`. Returns form and log volume."""
     matrix, dims = state.matrix, len(state.scales)
     form, log_volume = covariance(state, at, matrix), 0.0
     if form != FULL or not cholesky(matrix, dims):
@@ -132,7 +134,13 @@ def standardise(state: State, row: Array) -> int:
     return missing
 
 
-@helper
+@inlined
+def _offset(place: Array, centre: Array, j: int) -> np.float32:
+    there = j < len(centre) and not math.isnan(place[j])
+    return np.float32(place[j] - centre[j] if there else 0.0)
+
+
+@inlined
 def distance(state: State, at: int, missing: int) -> tuple[float, float]:
     """The squared Mahalanobis distance of `PLACE` from a piece, and the piece's log volume.
 
@@ -153,11 +161,14 @@ def distance(state: State, at: int, missing: int) -> tuple[float, float]:
         return squared, log_volume
     for i in range(dims):
         whitened[i] = 0
-    for j in range(dims):
-        if not math.isnan(place[j]):
-            offset, along = whitened.dtype.type(place[j] - centre[j]), whitener[j]
-            for i in range(dims):
-                whitened[i] += offset * along[i]
+    for j in range(0, dims, 4):  # four axes at a time, for the rows are too short to pay for a loop
+        a, b, c, d = j, min(j + 1, dims - 1), min(j + 2, dims - 1), min(j + 3, dims - 1)
+        p, q = _offset(place, centre, j), _offset(place, centre, j + 1)
+        r, s = _offset(place, centre, j + 2), _offset(place, centre, j + 3)
+        for i in range(dims):
+            whitened[i] += (p * whitener[a, i] + q * whitener[b, i]) + (
+                r * whitener[c, i] + s * whitener[d, i]
+            )
     for i in range(dims):
         squared += whitened[i] * 1.0 * whitened[i]
     if missing:
@@ -192,9 +203,9 @@ def _marginalise(state: State, whitener: Array, missing: int) -> tuple[float, fl
     return gain, volume
 
 
-@helper
+@inlined
 def log_height(state: State, at: int, missing: int) -> tuple[float, float]:
-    """The log of a piece's count times its density at `PLACE`, less a constant; and the distance."""
+    """The log of a piece's count times its density at `PLACE`, less a constant; the distance."""
     squared, log_volume = distance(state, at, missing)
     tails, dims = state.settings[0].tails, len(state.scales) - missing
     fall = squared if tails == math.inf else (tails + dims) * math.log1p(squared / tails)
@@ -217,7 +228,7 @@ def log_sums(state: State, row: Array, out: Array) -> None:
     for at in range(FIRST, FIRST + state.settings[0].pieces):
         height, group = log_height(state, at, missing)[0] + constant, state.pieces[at].group
         high, low = max(height, out[group]), min(height, out[group])
-        out[group] = high + math.log1p(math.exp(low - high)) if low > high - 40 else high
+        out[group] = high + math.log1p(math.exp(low - high)) if low > high - 20 else high
 
 
 @kernel

@@ -52,6 +52,23 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
+class Steady:
+    """A kernel whose arguments always have the types that they had on its first call.
+
+    Working out the types of a few dozen arrays takes longer than most kernels run, so it is done
+    once. Nothing checks them afterwards: pass only a model's own state, and C-ordered arrays.
+    """
+
+    def __init__(self, function: Any) -> None:
+        def first(*arguments: Any) -> Any:
+            types = tuple(map(numba.typeof, arguments))
+            vars(self)["call"] = function.compile(types)
+            return self.call(*arguments)
+
+        checked = numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK
+        self.call: Callable[..., Any] = function if checked else first
+
+
 def helper(function: F) -> F:
     """Let kernels call a function. Called from Python, it stays plain Python."""
     return cast(F, register_jitable(**_OPTIONS)(function))
@@ -92,7 +109,8 @@ lower_builtin(bit_count, numba.uint64)(lambda context, builder, _, words: builde
 @cache
 def _fingerprint(module: str) -> str:
     """A hash of a module's source and of the project's modules that it imports."""
-    source = (_ROOT / f"{module.replace('.', '/')}.py").read_text(encoding="utf-8")
+    path = _ROOT / module.replace(".", "/")
+    source = "" if path.is_dir() else path.with_suffix(".py").read_text(encoding="utf-8")
     imported = re.findall(r"^from (streamlearn\.[\w.]+) import", source, re.MULTILINE)
     text = source + "".join(map(_fingerprint, imported)) + str(numba.config.BOUNDSCHECK)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -2,7 +2,9 @@
 
 import math
 
-from streamlearn.numerics.compile import Array, helper, kernel
+import numpy as np
+
+from streamlearn.numerics.compile import Array, bit_count, helper, inlined, kernel
 
 
 @helper
@@ -17,21 +19,30 @@ def squared_distances(columns: Array, point: Array, distances: Array) -> None:
             distances[i] += offset * offset
 
 
+@inlined
+def lowest_bit(word: np.uint64) -> int:
+    return bit_count(~word & (word - np.uint64(1)))
+
+
 @helper
 def smallest(values: Array, chosen: Array) -> int:
     """Write the positions of the least finite values, least first, and return how many."""
     size, limit = 0, math.inf
-    for i in range(len(values)):
-        value = values[i]
-        if value < limit:
-            at = min(size, len(chosen) - 1)
-            size = at + 1
-            while at > 0 and values[chosen[at - 1]] > value:
-                chosen[at] = chosen[at - 1]
-                at -= 1
-            chosen[at] = i
-            if size == len(chosen):
-                limit = values[chosen[size - 1]]
+    for start in range(0, len(values), 64):
+        part, hits = values[start : start + 64], np.uint64(0)
+        for k in range(len(part)):
+            hits |= np.uint64(part[k] < limit) << np.uint64(k)
+        while hits:
+            i, hits = start + lowest_bit(hits), hits & (hits - np.uint64(1))
+            if values[i] < limit:
+                at = min(size, len(chosen) - 1)
+                size = at + 1
+                while at > 0 and values[chosen[at - 1]] > values[i]:
+                    chosen[at] = chosen[at - 1]
+                    at -= 1
+                chosen[at] = i
+                if size == len(chosen):
+                    limit = values[chosen[size - 1]]
     return size
 
 

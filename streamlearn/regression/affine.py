@@ -9,7 +9,7 @@ import numpy as np
 
 from streamlearn.inputs.features import Example, past_values
 from streamlearn.inputs.settings import share, whole
-from streamlearn.numerics.compile import Array
+from streamlearn.numerics.compile import Array, Steady
 from streamlearn.regression.affine_learn import learn_rows
 from streamlearn.regression.affine_metric import refresh_metric
 from streamlearn.regression.affine_predict import fit, predict_rows
@@ -27,6 +27,7 @@ from streamlearn.regression.affine_state import (
 from streamlearn.regression.affine_upkeep import refresh
 from streamlearn.regression.base import RowRegressor
 
+_PREDICT, _LEARN = Steady(predict_rows), Steady(learn_rows)
 _SHOWN = 5  # pieces that `debug_one` lists
 
 
@@ -161,11 +162,11 @@ class AffineRegressor(RowRegressor):
 
     def _predict(self, rows: Array) -> Array:
         out = np.empty(len(rows))
-        predict_rows(self._state, self._work, rows, out)
+        _PREDICT.call(self._state, self._work, rows, out)
         return out
 
     def _learn(self, rows: Array, targets: Array) -> None:
-        while (done := learn_rows(self._state, self._work, rows, targets)) < 0:
+        while (done := _LEARN.call(self._state, self._work, rows, targets)) < 0:
             self._state = refresh(self._state, self._work, self.max_pieces)
             if len(self._state.radii) > len(self._work.distances):
                 self._make_work()

@@ -7,6 +7,7 @@ instruction compares several. Distances are integers, weighted or not, so that t
 import numpy as np
 
 from streamlearn.numerics.compile import Array, bit_count, helper, inlined, kernel, record
+from streamlearn.numerics.nearest import lowest_bit
 
 ROW = record(label="i8", count="i8")
 # For each class: its least distance, the examples at that distance, and the first row among them.
@@ -115,8 +116,7 @@ def search(index: Index, size: int, code: Array, nearest: Array, every_class: bo
             for k in range(len(part)):
                 hits |= np.uint64(part[k] <= limit) << np.uint64(k)
             while hits:
-                rest = hits & (hits - np.uint64(1))
-                i, hits = first + bit_count((hits ^ rest) - np.uint64(1)), rest
+                i, hits = first + lowest_bit(hits), hits & (hits - np.uint64(1))
                 row = rows[start + i]
                 best = nearest[row.label]
                 if distances[i] < best.distance:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamlearn.inputs.features import Example, read_label
 from streamlearn.inputs.settings import whole
-from streamlearn.numerics.compile import Array, kernel
+from streamlearn.numerics.compile import Array, Steady, kernel
 from streamlearn.reuse.base import ReuseClassifier, supports_for_checks
 from streamlearn.reuse.hamming import UNIT, Index, search
 from streamlearn.reuse.linear import decide
@@ -24,6 +24,9 @@ def _ask_and_search(
     """A whole prediction in one call, for stacked supports. -1 if one is too close to call."""
     scores, code = room
     return -1 if decide(stack, row, scores, code) else search(index, size, code, nearest, False)
+
+
+_ASK_AND_SEARCH = Steady(_ask_and_search)
 
 
 class HNNClassifier(ReuseClassifier):
@@ -93,7 +96,7 @@ class HNNClassifier(ReuseClassifier):
             memory.weigh(self._relevance.bits)
         size, panel = len(memory.examples), coder.panel
         if size and coder.room and (row := panel.features.read_plain(x)) is not None:
-            winner = _ask_and_search(
+            winner = _ASK_AND_SEARCH.call(
                 panel.stacked, row, coder.room, memory.index, size, memory.scratch
             )
             if winner >= 0:
