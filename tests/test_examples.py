@@ -99,3 +99,9 @@ def test_pieces_coalesce(run):
     counts = [int(count) for count in re.findall(r"(\d+) pieces", run("coalescing.py"))]
     assert counts[-1] < counts[1] / 4
     assert imread("coalescing.png").std() > 0
+
+
+def test_promotion_improves_the_density_along_a_curve(run):
+    fits = [float(fit) for fit in re.findall(r"likelihood (\S+)", run("curve_density.py"))]
+    assert fits[0] + 3 < fits[-1]
+    assert imread("curve_density.png").std() > 0

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-
+import numpy as np
 from river import base
 
 from streamlearn.inputs.features import Example
@@ -15,6 +15,8 @@ from streamlearn.numerics.compile import Array, kernel
 # broad, so that the next one still stands out. It blurs detail until a piece has many examples.
 _STRENGTH, _WIDTH = 4.0, 1.0
 _TAILS = 8.0  # Student's degrees of freedom: fewer forgive skewed features, and flatten the scores
+# Scores from fewer examples are wild, and would hold a filter's threshold up long afterwards.
+_WARM_UP = 32
 
 
 class MixtureAnomalyDetector(Mixture, base.AnomalyDetector):
@@ -22,7 +24,7 @@ class MixtureAnomalyDetector(Mixture, base.AnomalyDetector):
 
     The score is minus the log density for each feature that the example has, in standard
     deviations, so it does not depend on the features' units. It has no bounds: let river's
-    `QuantileFilter` choose a threshold. It is 0 before any learning.
+    `QuantileFilter` choose a threshold. It is 0 until 32 examples have been learnt.
 
     Parameters
     ----------
@@ -55,6 +57,8 @@ class MixtureAnomalyDetector(Mixture, base.AnomalyDetector):
         return frame.series(self._scores(frame.rows(self._features)))
 
     def _scores(self, rows: Array) -> Array:
+        if self._pool.seen < _WARM_UP:
+            return np.zeros(len(rows))
         out = self._log_densities(rows)
         _standardise(rows, self._pool.state.scales, out)
         return out

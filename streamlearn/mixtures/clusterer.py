@@ -14,13 +14,14 @@ from streamlearn.inputs.settings import amount, share
 from streamlearn.mixtures import growth
 from streamlearn.mixtures.gaussians import Gaussians
 from streamlearn.mixtures.hills import hills
-from streamlearn.mixtures.shapes import AXES, prepare_all
+from streamlearn.mixtures.shapes import AXES, FULL, prepare_all
 from streamlearn.mixtures.unlabelled import Mixture
 from streamlearn.numerics.compile import Array
 
 # Axis-aligned pieces under a strong prior fit worse than full ones, but do not stretch across
 # clusters in many dimensions, and leave fewer false valleys between neighbours.
-_STRENGTH = 16.0
+_STRENGTH = 12.0
+_FULL_UP_TO = 3  # features, in which full pieces do follow a curved cluster better
 _FLOOR = 1e-4  # the least variance, so that a repeated value does not become a peak of its own
 _BLUR = 3.0  # over the count, a further variance: hides chance valleys early on, and narrow ones
 _FEWEST = 2.5  # a cluster needs more examples than this
@@ -61,10 +62,10 @@ class MixtureClusterer(Mixture, base.Clusterer):
         self,
         max_pieces: int = 64,
         half_life: int | None = None,
-        separation: float = 2.5,
+        separation: float = 2.3,
         min_share: float = 0.02,
     ) -> None:
-        super().__init__(max_pieces, half_life, strength=_STRENGTH, floor=_FLOOR, richest=AXES)
+        super().__init__(max_pieces, half_life, strength=_STRENGTH, floor=_FLOOR)
         self.separation = amount("separation", separation)
         self.min_share = share("min_share", min_share)
         self._clusters: Gaussians | None = None  # the pieces at the last review, a group a cluster
@@ -98,6 +99,8 @@ class MixtureClusterer(Mixture, base.Clusterer):
 
     def _learn(self, rows: Array, new: list[Hashable], groups: Array) -> None:
         if new:
+            few = rows.shape[1] <= _FULL_UP_TO
+            self._pool.state.settings["richest"] = FULL if few else AXES
             self._until_review = 1
         while len(rows) >= (due := self._until_review):
             super()._learn(rows[:due], new, groups[:due])

@@ -8,14 +8,16 @@ import numpy as np
 from streamlearn.inputs.features import Example
 from streamlearn.inputs.frames import Frame
 from streamlearn.inputs.settings import whole
-from streamlearn.merging.stopping import ErrorLevel
 from streamlearn.mixtures.gaussians import Gaussians
 from streamlearn.mixtures.unlabelled import Mixture
 
 # What a piece must gain in log-likelihood, for each feature, to stay apart. More gives a smoother
 # density from few examples, and finds detail later.
-_WORTH = 3.0
-_STRENGTH = 2.0  # of the round prior, in examples: more is safer in many dimensions, and blurs
+_WORTH = 1.0
+# A piece never splits, so that merging stops at this many pieces, or one for this many examples.
+# Stopping later promotes pieces sooner, and loses structure that more data would have shown.
+_FEWEST, _EXAMPLES = 12, 16
+_STRENGTH = 1.5  # of the round prior, in examples: more is safer in many dimensions, and blurs
 
 
 class Thrifty(Gaussians):
@@ -26,7 +28,8 @@ class Thrifty(Gaussians):
         due = settings.seen >= settings.next_refresh and settings.seen > settings.remembered
         super().tidy(group)
         if due:
-            self.merge_group(group, ErrorLevel(_WORTH * len(self.state.scales)))
+            worth, fewest = _WORTH * len(self.state.scales), max(_FEWEST, self.seen / _EXAMPLES)
+            self.merge_group(group, lambda cost, pieces: cost <= worth and pieces > fewest)
 
 
 class MixtureDensity(Mixture):

@@ -15,7 +15,9 @@ _STEPS = np.linspace(0, 1, 7)[1:-1, None, None]  # where to look for the low poi
 # A piece is light with fewer examples than this, or than this share of the mean piece's. Larger
 # values keep noise from bridging clusters, and lose thin ones.
 _FEW, _LIGHT = 2.5, 0.1
-_REMOTE = 4.0  # while most pieces are light, a stray is this many times the usual gap from any other
+_REMOTE = (
+    4.0  # while most pieces are light, a stray is this many times the usual gap from any other
+)
 
 
 class Hill(NamedTuple):
@@ -56,7 +58,7 @@ def hills(pool: Gaussians, depth: float) -> list[list[int]]:
 
 def _strays(counts: Array, squared_gaps: Array) -> Array:
     light = counts < max(_FEW, _LIGHT * counts.mean())
-    if 2 * light.sum() < len(light):
+    if 2 * light.sum() < len(light) or 4 * counts[light].sum() < counts.sum():
         return light
     return light & (squared_gaps > _REMOTE**2 * np.median(squared_gaps))
 
