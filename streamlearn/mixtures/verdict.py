@@ -178,7 +178,7 @@ def _reweigh(scales: Scales, work: Work, label: int) -> None:
     if cholesky(matrix, KINDS):
         solve(matrix, KINDS, step)
         for a in range(KINDS):
-            scales.weights[a] = max(scales.weights[a] + step[a], 0.0)
+            scales.weights[a] += step[a]
 
 
 @helper

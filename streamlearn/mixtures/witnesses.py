@@ -17,7 +17,7 @@ CAPACITY = 2000  # examples remembered. More is slower, and a little better.
 _EDGES = 17  # quantiles kept for each feature
 KNOTS = 6  # of each feature's curve
 _SHRINKAGE = 0.1  # examples, for each feature, by which the line takes them to be independent
-_RELEVANCE = 0.3  # power of a feature's explained share in distances; 0 would count all alike
+_RELEVANCE = 0.4  # power of a feature's explained share in distances; 0 would count all alike
 _REFIT = 500  # the most examples between refits
 
 TALLY = record(seen="i8", held="i8", cursor="i8", next_refit="i8", last="i8")
