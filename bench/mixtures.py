@@ -37,7 +37,7 @@ def denstream(radius, width):
 # River's defaults suit few of these sets. Radii are in standard deviations of each feature.
 CLUSTERERS = {
     "DBSTREAM": [partial(dbstream, *each) for each in product((0.35, 0.5, 0.7, 0.9), (0.1, 0.3))],
-    "DenStream": [partial(denstream, radius) for radius in (0.2, 0.35, 0.5, 0.7)],
+    "DenStream": [partial(denstream, radius) for radius in (0.35, 0.5, 0.7)],
 }
 
 
@@ -97,6 +97,8 @@ def cluster_rows(kind, cases):
     ours = np.array([group(MixtureClusterer(), *case[1:]) for case in cases])
     index = ours[:, 0].mean()
     for name, makers in CLUSTERERS.items():
+        if (name, kind) == ("DenStream", "tables"):
+            makers = makers[1:]  # in many dimensions the least radius is very slow
         runs = np.array(
             [
                 [group(StandardScaler() | make(x.shape[1]), x, y) for _, x, y in cases]
@@ -160,6 +162,7 @@ def rows(data: Path) -> Iterator[Row]:
     yield from cluster_rows("shapes", list(sets.shapes()))
     yield from map(curve_row, (300, 1000, 3000))
     for kind in (MixtureDensity, MixtureClusterer):
+        endless(kind, 1000)
         yield flatness_row(
             f"1e5 to 1e6 examples, `{kind.__name__}`",
             lambda size, kind=kind: partial(endless, kind, size),
