@@ -91,14 +91,13 @@ def anomaly_rows(what, cases, margin):
         yield speed_row("score and learn", name, zip(ours[:, 1], each[:, 1], strict=True), 1, "row")
 
 
-def cluster_rows(kind, cases):
+def cluster_rows(kind, cases, peers=CLUSTERERS):
     """Each peer has the setting with the best mean index on these very sets."""
     group(MixtureClusterer(), *cases[0][1:])
     ours = np.array([group(MixtureClusterer(), *case[1:]) for case in cases])
     index = ours[:, 0].mean()
-    for name, makers in CLUSTERERS.items():
-        if (name, kind) == ("DenStream", "tables"):
-            makers = makers[1:]  # in many dimensions the least radius is very slow
+    for name in peers:
+        makers = CLUSTERERS[name]
         runs = np.array(
             [
                 [group(StandardScaler() | make(x.shape[1]), x, y) for _, x, y in cases]
@@ -158,7 +157,10 @@ def endless(kind, size):
 def rows(data: Path) -> Iterator[Row]:
     yield from anomaly_rows("their mean", list(sets.anomalies(data / "anomaly")), 0.05)
     yield from anomaly_rows("mean AUC, tables with a rare class", list(sets.rare_classes()), None)
-    yield from cluster_rows("tables", list(sets.tables()))
+    yield from cluster_rows("tables", list(sets.tables()), ["DBSTREAM"])
+    # DenStream takes minutes over the whole tables.
+    short = [(name, x[:1000], y[:1000]) for name, x, y in sets.tables()]
+    yield from cluster_rows("tables cut to 1,000 rows", short, ["DenStream"])
     yield from cluster_rows("shapes", list(sets.shapes()))
     yield from map(curve_row, (300, 1000, 3000))
     for kind in (MixtureDensity, MixtureClusterer):
