@@ -29,3 +29,5 @@ from .trees.search import BallTreeSearch as BallTreeSearch
 from .mixtures.anomaly import MixtureAnomalyDetector as MixtureAnomalyDetector
 from .mixtures.clusterer import MixtureClusterer as MixtureClusterer
 from .mixtures.classifier import MixtureClassifier as MixtureClassifier
+from .tracking.changes.detector import Change as Change
+from .tracking.changes.detector import ChangeDetector as ChangeDetector

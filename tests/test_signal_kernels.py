@@ -11,7 +11,8 @@ from scipy.optimize import linprog
 from bench.oracles import fewest_lines, least_squared_error
 from streamlearn import Budget, Merger, SignalTracker
 from streamlearn.numerics import fits
-from streamlearn.tracking.signal.noise import _lower_median, noise_variance
+from streamlearn.numerics.medians import lower_median
+from streamlearn.tracking.signal.noise import noise_variance
 
 seeds = st.integers(0, 2**32)
 
@@ -45,8 +46,8 @@ def test_merged_fits_equal_least_squares_on_all_their_points(seed, degree, cut):
 
 
 @given(st.lists(st.integers(0, 6), min_size=1))
-def test_selection_finds_the_lower_median(values):
-    assert _lower_median(np.array(values, float)) == sorted(values)[(len(values) - 1) // 2]
+def test_selection_finds_thelower_median(values):
+    assert lower_median(np.array(values, float)) == sorted(values)[(len(values) - 1) // 2]
 
 
 def test_noise_is_estimated_through_trend_steps_and_irregular_times():

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from streamlearn.merging.stopping import Budget
+from streamlearn.merging.stopping import Budget, ErrorLevel
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.tracking.shelf import Shelf, copied
 from streamlearn.tracking.signal.polish import slide, split_gain
@@ -71,22 +71,22 @@ def _rebuild(segments: Array, scorings: Array, atoms: Atoms, described: bool) ->
             describe(segment, scorings[0], atoms)
 
 
-class _Summary:
+class Summary:
     """A search for the best segments over fixed atoms."""
 
     def __init__(self, atoms: Atoms, fresh: Array, scorings: Array) -> None:
-        self._atoms, self._fresh, self._scorings = atoms, fresh, scorings
+        self._atoms, self._fresh, self.scorings = atoms, fresh, scorings
         self._scores = np.empty((2, len(fresh) + 1))
 
     def segments(self, firsts: Array, described: bool = False) -> Array:
         segments = np.zeros(len(firsts), SEGMENT)
         segments["first"], segments["fresh"] = firsts, self._fresh[firsts]
         segments["stop"] = np.append(firsts[1:], len(self._fresh))
-        _rebuild(segments, self._scorings, self._atoms, described)
+        _rebuild(segments, self.scorings, self._atoms, described)
         return segments
 
     def merged(self, segments: Array, count: int) -> tuple[Array, float]:
-        size, refused = coalesce(segments, self._scorings, Budget(count), range(len(segments)))
+        size, refused = coalesce(segments, self.scorings, Budget(count), range(len(segments)))
         return segments[:size], refused
 
     def best(self, firsts: Array, count: int) -> Array:
@@ -94,22 +94,36 @@ class _Summary:
         for overshoot in (0.0, *_OVERSHOOTS):
             extra = int(overshoot * count) + (least < math.inf)
             segments, _ = self.merged(self._split(copied(best), count + extra), count)
-            score = _slide_all(segments, self._scorings, self._atoms, self._scores)
+            score = _slide_all(segments, self.scorings, self._atoms, self._scores)
             if score < least * (1 - 1e-9):
                 best, least = segments, score
         # Sliding can leave neighbours that one piece would fit as well.
         return self.segments(self.merged(best, count)[0]["first"], described=True)
 
+    def justified(self, firsts: Array, penalty: float) -> Array:
+        """The segments of the least score, when each costs a penalty."""
+        best, least = self.segments(firsts), math.inf
+        segments = copied(best)
+        for extra in (0, 1, 2, 4, 8):
+            segments = self._split(segments, len(segments) + extra)
+            for level in (penalty / 4, penalty / 2, penalty, penalty):
+                size, _ = coalesce(segments, self.scorings, ErrorLevel(level), range(len(segments)))
+                segments = segments[:size]
+                score = _slide_all(segments, self.scorings, self._atoms, self._scores)
+            if score + penalty * size < least * (1 - 1e-9):
+                best, least = copied(segments), score + penalty * size
+        return self.segments(best["first"], described=True)
+
     def _split(self, segments: Array, count: int) -> Array:
         while len(segments) < count:
             cuts, gains = np.empty(len(segments), np.int64), np.empty(len(segments))
-            _price_splits(segments, self._scorings, self._atoms, self._scores, cuts, gains)
+            _price_splits(segments, self.scorings, self._atoms, self._scores, cuts, gains)
             chosen = np.argsort(-gains, kind="stable")[: count - len(segments)]
             chosen = chosen[gains[chosen] > 0]
             if not len(chosen):
                 break
             segments = self.segments(np.sort(np.append(segments["first"], cuts[chosen])))
-            _slide_all(segments, self._scorings, self._atoms, self._scores)
+            _slide_all(segments, self.scorings, self._atoms, self._scores)
         return segments
 
 
@@ -126,18 +140,23 @@ class BudgetFitter:
         self._short &= len(window) <= max(WINDOW, _POINTS_PER_PIECE * self._budget)
         if self._short and not closing:
             return 0
-        dropped = self._collect(window, closing)
-        if closing and self._kept.size:
-            if self._short:
-                times, values, fresh = window.arrays()
-                counts = self._kept.records["fit"]["count"]
-                atoms = self._kept.records[:0], times, values.ravel()
-                summary = _Summary(atoms, fresh, self._scorings())
-                firsts = np.cumsum(counts) - counts
-            else:
-                summary, firsts = self._over_kept()
+        if not closing:
+            return self._collect(window, False)
+        summary, firsts, _ = self.summary(window)
+        if len(firsts):
             settled.extend(summary.best(firsts, self._budget)["piece"])
-        return dropped
+        return 0
+
+    def summary(self, window: Window) -> tuple[Summary, Array, float]:
+        """Close the stream. Returns its atoms, the first of each segment, and the noise variance."""
+        self._collect(window, True)
+        noise = float(self._segmenter.scorings["variance"][0])
+        if not self._short:
+            return *self._over_kept(), noise
+        times, values, fresh = window.arrays()
+        counts = self._kept.records["fit"]["count"]
+        atoms = self._kept.records[:0], times, values.ravel()
+        return Summary(atoms, fresh, self._scorings()), np.cumsum(counts) - counts, noise
 
     def fork(self) -> Self:
         twin = copy(self)
@@ -166,9 +185,9 @@ class BudgetFitter:
         self._limit = 2 * max(self._target, len(segments))
         self._segmenter.coarsen(refused)
 
-    def _over_kept(self) -> tuple[_Summary, Array]:
+    def _over_kept(self) -> tuple[Summary, Array]:
         kept = self._kept.records
-        summary = _Summary((kept, *_NO_POINTS), kept["fresh"], self._scorings())
+        summary = Summary((kept, *_NO_POINTS), kept["fresh"], self._scorings())
         return summary, np.arange(len(kept))
 
     def _scorings(self) -> Array:

@@ -4,37 +4,12 @@ import math
 
 from streamlearn.numerics.compile import EPSILON, Array, helper
 from streamlearn.numerics.instants import elapsed
+from streamlearn.numerics.medians import NORMAL_MEDIAN, lower_median
 
-_NORMAL_MEDIAN = 0.6745  # of the absolute value of a standard normal
 # Noise below this share of the change from one point to the next is taken for rounding.
 _ROUNDING = 1e-6
 # A smooth signal has no noise to stop at, and is followed to this share of its range.
 _SMOOTH_LEVEL = 1e-4
-
-
-@helper
-def _lower_median(values: Array) -> float:
-    """Hoare's selection, in place, with a partition free of branches."""
-    low, high, target = 0, len(values), (len(values) - 1) // 2
-    while True:
-        a, b, c = values[low], values[(low + high) // 2], values[high - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        below = low
-        for i in range(low, high):
-            value = values[i]
-            values[i], values[below] = values[below], value
-            below += value < pivot
-        if target < below:
-            high = below
-            continue
-        if below == low:  # the pivot is the least: set its equals aside, or nothing would shrink
-            for i in range(low, high):
-                value = values[i]
-                values[i], values[below] = values[below], value
-                below += value <= pivot
-            if target < below:
-                return pivot
-        low = below
 
 
 @helper
@@ -82,7 +57,7 @@ def noise_variance(
         previous = bend
     if count == 0:
         return 0.0
-    variance = _lower_median(scratch[:count]) / _NORMAL_MEDIAN**2
+    variance = lower_median(scratch[:count]) / NORMAL_MEDIAN**2
     if 4 * flat > count:
         variance = max(variance, _quantum(values) ** 2 / 12)
     # Noise makes consecutive bends alternate. Only a smooth curve keeps bending the same way.

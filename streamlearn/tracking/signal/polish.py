@@ -8,7 +8,15 @@ import math
 
 from streamlearn.numerics.compile import Array, Record, helper
 from streamlearn.numerics.fits import assign, empty_fit
-from streamlearn.tracking.signal.segments import Atoms, assess, extend, refit, scan, score_of
+from streamlearn.tracking.signal.segments import (
+    Atoms,
+    assess,
+    extend,
+    prices_of,
+    refit,
+    scan,
+    score_of,
+)
 
 # A move must save this share of the penalty, so that rounding never decides between equals.
 _MARGIN = 1e-6
@@ -55,7 +63,7 @@ def best_split(
 def split_gain(segment: Record, scoring: Record, atoms: Atoms, scores: Array) -> tuple[int, float]:
     """The best place to split a segment, and the score that it would save."""
     cut, score = best_split(segment.first, segment.stop, scoring, atoms, scores)
-    whole, _, rounding = assess(segment.fit, scoring.terms, scoring.penalty)
+    whole, _, rounding = assess(segment.fit, scoring.terms, prices_of(scoring))
     return cut, whole - score - 8 * rounding
 
 

@@ -21,11 +21,13 @@ from streamlearn.tracking.signal.polish import dissolve, slide, split_gain
 from streamlearn.tracking.signal.segments import (
     SCORING,
     SEGMENT,
+    SLOPE_PRICE,
     Atoms,
     assess,
     coalesce,
     describe,
     merge_cost,
+    prices_of,
     refit,
     rise,
     score_of,
@@ -120,7 +122,7 @@ def _absorb(
     before, i = score_of(fit, scoring), first
     while i < stop and not (fresh[i] or overdue(start, times[i], max_delay)):
         add_point(fit, terms, times[i], values[i])
-        score, _, rounding = assess(fit, terms, penalty)
+        score, _, rounding = assess(fit, terms, prices_of(scoring))
         if rise(score, rounding, before) > _ABSORB * penalty:
             break
         assign(segment.fit, fit)
@@ -291,7 +293,7 @@ class Segmenter:
         self._states = np.zeros(1, _STATE)
         self._states["lowest"], self._states["highest"] = math.inf, -math.inf
         self.scorings = np.zeros(1, SCORING)
-        self.scorings["terms"] = max_degree + 1
+        self.scorings["terms"], self.scorings["slope_price"] = max_degree + 1, SLOPE_PRICE
         self._segments = np.zeros(_CAPACITY + 1, SEGMENT)  # the open ones, then the summary
 
     def fill(

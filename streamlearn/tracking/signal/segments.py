@@ -34,6 +34,7 @@ SCORING = record(
     terms="i8",
     variance="f8",  # of the noise
     penalty="f8",  # the squared error that a piece must save to be worth having
+    slope_price="f8",  # the share of that which a slope must save
 )
 
 Atoms: TypeAlias = tuple[Array, Array, Array]
@@ -44,21 +45,29 @@ Atom i is `summaries[i]`, a described segment whose points are gone, or else poi
 
 # What promotion must save, as shares of the penalty. A slope is nearly free, so that lines are
 # placed as least squares would place them; `describe` then asks more of it.
-_SLOPE_PRICE = 0.02
+SLOPE_PRICE = 0.02
 _CURVE_PRICE = 1 / 3
 # Differences in squared error below this share of a fit's variation are rounding.
 _ROUNDING = 1e-20
 
 
+Prices: TypeAlias = tuple[float, float]
+
+
 @inlined
-def assess(fit: Record, terms: int, penalty: float) -> tuple[float, int, float]:
+def prices_of(scoring: Record) -> Prices:
+    return scoring.penalty, scoring.slope_price
+
+
+@inlined
+def assess(fit: Record, terms: int, prices: Prices) -> tuple[float, int, float]:
     """A fit's score (squared error plus the price of its degree), that degree, and its rounding."""
-    cubic = fit.residual
+    cubic, (penalty, slope_price) = fit.residual, prices
     quadratic = cubic + explained(fit, 3) if terms > 3 else cubic
     line = quadratic + explained(fit, 2) if terms > 2 else quadratic
     constant = line + explained(fit, 1)
     rounding = _ROUNDING * constant
-    price = _SLOPE_PRICE * penalty + rounding
+    price = slope_price * penalty + rounding
     score, degree = min(constant, line + price), int(line + price < constant)
     if terms > 2 and supports(fit, 2):
         price += _CURVE_PRICE * penalty + rounding
@@ -72,7 +81,7 @@ def assess(fit: Record, terms: int, penalty: float) -> tuple[float, int, float]:
 
 @inlined
 def score_of(fit: Record, scoring: Record) -> float:
-    return assess(fit, scoring.terms, scoring.penalty)[0]
+    return assess(fit, scoring.terms, prices_of(scoring))[0]
 
 
 @inlined
@@ -83,7 +92,7 @@ def rise(score: float, rounding: float, before: float) -> float:
 
 @inlined
 def _scan_points(
-    fit: Record, terms: int, penalty: float, atoms: Atoms, span: range, scores: Array
+    fit: Record, terms: int, prices: Prices, atoms: Atoms, span: range, scores: Array
 ) -> None:
     _, times, values = atoms
     held = empty_fit()
@@ -91,7 +100,7 @@ def _scan_points(
     for i in span:
         add_point(held, terms, times[i], values[i])
         if len(scores):
-            scores[i] = assess(held, terms, penalty)[0]
+            scores[i] = assess(held, terms, prices)[0]
     assign(fit, held)
 
 
@@ -103,7 +112,7 @@ def scan(
 
     Unless `scores` is empty, it gets the fit's score after each atom, at the atom's index.
     """
-    summaries, terms, penalty = atoms[0], scoring.terms, scoring.penalty
+    summaries, terms, prices = atoms[0], scoring.terms, prices_of(scoring)
     points = min(max(first, len(summaries)), stop)
     for summarised in (step > 0, step < 0):
         low, high = (first, points) if summarised else (points, stop)
@@ -114,9 +123,9 @@ def scan(
                 if len(scores):
                     scores[i] = score_of(fit, scoring)
         elif terms == 2:  # spelt out, so that lines get a loop of their own
-            _scan_points(fit, 2, penalty, atoms, span, scores)
+            _scan_points(fit, 2, prices, atoms, span, scores)
         else:
-            _scan_points(fit, terms, penalty, atoms, span, scores)
+            _scan_points(fit, terms, prices, atoms, span, scores)
 
 
 @inlined
@@ -140,7 +149,7 @@ def merge_cost(left: Record, right: Record, scoring: Record) -> float:
     both = empty_fit()
     assign(both, left.fit)
     add_fit(both, scoring.terms, right.fit)
-    score, _, rounding = assess(both, scoring.terms, scoring.penalty)
+    score, _, rounding = assess(both, scoring.terms, prices_of(scoring))
     return rise(score, rounding, score_of(left.fit, scoring) + score_of(right.fit, scoring))
 
 
@@ -148,9 +157,9 @@ def merge_cost(left: Record, right: Record, scoring: Record) -> float:
 def describe(segment: Record, scoring: Record, atoms: Atoms) -> None:
     """Write the segment's piece."""
     fit, piece = segment.fit, segment.piece
-    _, degree, _ = assess(fit, scoring.terms, scoring.penalty)
+    _, degree, _ = assess(fit, scoring.terms, prices_of(scoring))
     if degree <= 1:
-        _, degree, _ = assess(fit, min(scoring.terms, 2), 0.0)
+        _, degree, _ = assess(fit, min(scoring.terms, 2), (0.0, 0.0))
         if explained(fit, 1) <= math.log(fit.count) * scoring.variance:
             degree = 0
     piece.start, piece.end, piece.count, piece.degree = fit.start, fit.end, fit.count, degree

@@ -1,0 +1,1 @@
+"""Changes and trends in a signal, as river components."""
