@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -137,16 +138,9 @@ def real(folder):
         yield Row(
             f"alerts on {name}", text, f"ADWIN {len(theirs)}", "a fifth" + ", in 3" * machine, met
         )
-        times.append(
-            [
-                seconds(lambda: feed(kind(), values)) / len(values)
-                for kind in (ChangeDetector, ADWIN)
-            ]
-        )  # noqa: B023
+        times.append(both_times(values))
     values = np.random.default_rng(0).normal(size=100_000).tolist()
-    times.append(
-        [seconds(lambda: feed(kind(), values)) / len(values) for kind in (ChangeDetector, ADWIN)]
-    )  # noqa: B023
+    times.append(both_times(values))
     yield speed_row("`update`", "ADWIN", times, 1 / 3)
 
     def focus():
@@ -158,6 +152,12 @@ def real(folder):
     yield speed_row("`update`", "FOCuS", [(times[-1][0], seconds(focus) / 20_000)], 10)
 
 
-def feed(detector, values):
+def both_times(values):
+    runs = (partial(feed, kind, values) for kind in (ChangeDetector, ADWIN))
+    return [seconds(run) / len(values) for run in runs]
+
+
+def feed(kind, values):
+    detector = kind()
     for value in values:
         detector.update(value)

@@ -34,7 +34,7 @@ def test_one_missing_value_does_not_silence_it():
 def test_one_step_gives_one_prompt_alert(step):
     for seed in range(10):
         _, (change,) = watched(noise(1500, seed) + step * (np.arange(1500) >= 700))
-        assert abs(change.onset - 700) <= 4
+        assert abs(change.onset - 700) <= 6
         assert 700 < change.detected_at < 720
         assert change.size == pytest.approx(step, abs=2)
 

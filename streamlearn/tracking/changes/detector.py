@@ -67,7 +67,7 @@ class ChangeDetector(base.DriftDetector):
     ...     detector.update(value)
     ...     if detector.drift_detected:
     ...         print(detector.last_change)
-    Change(onset=100, detected_at=102, kind='level', size=5.0)
+    Change(onset=100, detected_at=103, kind='level', size=5.0)
     >>> detector.change_points
     [100]
     """

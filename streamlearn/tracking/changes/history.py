@@ -10,11 +10,12 @@ from streamlearn.tracking.signal.pieces import PIECE
 from streamlearn.tracking.window import Window
 
 _REGIMES = 128  # the summary keeps eight to sixteen segments for each
-# A regime must explain this many times ln n of the whole series' variance, and a slope this share of
-# that. Lower finds more changes, and takes more of a series' wandering for them.
+# A regime must explain this many times ln n of the whole series' variance, and a slope this share
+# of that. Lower finds more changes, and takes more of a series' wandering for them.
 _REGIME_PRICE, _SLOPE_PRICE = 3.0, 0.08
 # A series that is long lines plus white noise needs no such caution, and is judged by its noise.
 _LONG, _WHITE, _CLEAN = 20, 1.1, 5.0
+_SHORTEST = 3  # fewer values are outliers, not a regime
 _SPIKES = 5  # the most values in a batch that can be lone outliers
 
 
@@ -59,7 +60,7 @@ class History:
 
         def best(penalty: float, slope_price: float) -> Array:
             summary.scorings["penalty"], summary.scorings["slope_price"] = penalty, slope_price
-            return summary.justified(firsts, penalty)["piece"]
+            return summary.justified(firsts, penalty, _SHORTEST)["piece"]
 
         noise = max(noise, self._squared_steps / (2 * count))
         if _CLEAN * noise < _REGIME_PRICE * variance:
@@ -68,4 +69,4 @@ class History:
             white = counts @ pieces["rmse"] ** 2 <= _WHITE * noise * count
             if white and counts[counts >= _LONG].sum() >= 0.9 * count:
                 return pieces
-        return best(price * max(variance, noise) * _REGIME_PRICE, _SLOPE_PRICE)
+        return best(price * max(_REGIME_PRICE * variance, _CLEAN * noise), _SLOPE_PRICE)

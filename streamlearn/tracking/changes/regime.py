@@ -18,13 +18,16 @@ _OCTAVES = np.ceil(np.log2(_WINDOWS)).astype(np.int64)
 _SCALES = 10
 _SETTLING = 12  # points of a new regime from which its line is first drawn, robustly
 _LAG = 16  # points by which the noise is learnt late, so that a change is not taken for noise
-_LOUDER = 25.0  # a new regime whose noise has this many times the variance replaces the estimate
+_LOUDER = 2.5  # a new regime whose noise has this many times the variance replaces the estimate
 _HORIZON = 2000.0  # points over which the noise is averaged
 _CLIP = 3.5  # deviations beyond which a miss counts no more, so that it takes three to alert
 # A window's squared sum, in its own variances, that is a change: higher is later and quieter. It is
 # doubled while the noise is known from only _DOUBT points.
 _EVIDENCE, _DOUBT = 32.0, 20.0
-_CAP = 1.8  # deviations: however a signal wanders, staying this far out for long is a change
+_CAP = 1.5  # deviations: however a signal wanders, staying this far out for long is a change
+# An alert waits this many points, plus a third of the change so far, for a step or a bend to
+# explain this many variances more than the other.
+_PATIENCE, _CLEAR = 3, 5.0
 NOTHING, LEVEL, SLOPE, FULL = 0, 1, 2, 4
 
 REGIME = record(
@@ -47,6 +50,9 @@ REGIME = record(
     spreads=("f8", _SCALES),
     rises=("f8", len(_WINDOWS)),  # the sums past which each window is a change
     falls=("f8", len(_WINDOWS)),
+    # A change that is certain, but not yet its kind: the points waited, and the window that fired.
+    waited="i8",
+    window="i8",
     # The last change.
     onset="i8",
     jump="f8",
@@ -109,15 +115,20 @@ def _draw_line(regime: Record) -> None:
     for k in range(_SETTLING):
         room[k] = abs(ys[_at(first + k)] - level - slope * (ts[_at(first + k)] - start))
     own = 1.3 * lower_median(room[1:]) / NORMAL_MEDIAN
-    if regime.heard == 0 or own * own > _LOUDER * regime.variance:
-        regime.heard, regime.variance, regime.covariance = 2.0, own * own, 0.0
     limit = max(_limit(regime), _CLIP * own)
     regime.count, regime.mean_t, regime.mean_y, regime.spread_t, regime.product = 0, 0, 0, 0, 0
     for k in range(_SETTLING):
         at = _at(first + k)
         expected = level + slope * (ts[at] - start)
-        _join(regime, ts[at], expected + min(max(ys[at] - expected, -limit), limit))
+        room[k] = expected + min(max(ys[at] - expected, -limit), limit)
+        _join(regime, ts[at], room[k])
         regime.sums[at] = 0.0
+    variance = 0.0
+    for k in range(_SETTLING):
+        variance += (room[k] - _line(regime, ts[_at(first + k)])) ** 2 / (_SETTLING - 2)
+    if regime.heard == 0 or variance > _LOUDER * regime.variance:
+        regime.heard, regime.variance, regime.covariance = 4.0, variance, 0.0
+    regime.heard = min(regime.heard, _HORIZON / 10)
 
 
 @inlined
@@ -172,16 +183,26 @@ def _explain(regime: Record, window: int, deviation: float) -> int:
     last = regime.seen - 1
     latest = abs(regime.values[_at(last)] - _line(regime, regime.indexes[_at(last)]))
     limit = max(_limit(regime), 1.5 * latest)
-    kind, best, total, moment = LEVEL, -math.inf, 0.0, 0.0
-    for k in range(1, min(4 * window + 8, regime.count - _SETTLING // 2, RING)):
+    total = moment = 0.0
+    step = bend = (-math.inf, 0, 0.0)  # what it explains, its onset and its size
+    for k in range(1, min(4 * window + 8 + regime.waited, regime.count - _SETTLING // 2, RING)):
         at = _at(last - k + 1)
         total += min(max(regime.values[at] - _line(regime, regime.indexes[at]), -limit), limit)
         moment += total  # the misses weighted 1, 2, 3... from the onset
-        squares = k * (k + 1) * (2 * k + 1) / 6
-        step, bend = total * total / k, moment * moment / squares - 2 * deviation * deviation
-        if max(step, bend) > best:
-            best, regime.onset = max(step, bend), int(regime.indexes[at])
-            kind, regime.jump = (LEVEL, total / k) if step >= bend else (SLOPE, moment / squares)
+        squares, onset = k * (k + 1) * (2 * k + 1) / 6, int(regime.indexes[at])
+        if total * total / k > step[0]:
+            step = total * total / k, onset, total / k
+        if moment * moment / squares > bend[0]:
+            bend = moment * moment / squares, onset, moment / squares
+    # What shows within a few points is far more often a step.
+    length = regime.given - step[1]
+    lead = (bend[0] - step[0]) / (deviation * deviation) - 12 / length
+    clear = lead < -_CLEAR or (lead > _CLEAR and regime.waited > 1)
+    if not clear and regime.waited < _PATIENCE + length // 3:
+        regime.waited, regime.window = regime.waited + 1, window
+        return NOTHING
+    kind, regime.waited = SLOPE if lead > 0 else LEVEL, 0
+    _, regime.onset, regime.jump = bend if kind == SLOPE else step
     # A line that was bent from the start is a curve, or a season. Those are noise to get used to.
     if window > 5 and regime.count < 8 * window:
         extra = min(regime.variance, latest * latest)
@@ -223,6 +244,8 @@ def watch(regimes: Array, y: float) -> int:
     miss, limit = (y - expected) / leverage, _limit(regime)
     total = regime.sums[before] + min(max(miss / deviation, -_CLIP), _CLIP)
     regime.misses[at], regime.sums[at] = miss, total
+    if regime.waited:
+        return status + _explain(regime, regime.window, deviation)
     tested = regime.count + 1 - _SETTLING
     for j in range(len(_WINDOWS)):
         if _WINDOWS[j] > tested:

@@ -100,8 +100,8 @@ class Summary:
         # Sliding can leave neighbours that one piece would fit as well.
         return self.segments(self.merged(best, count)[0]["first"], described=True)
 
-    def justified(self, firsts: Array, penalty: float) -> Array:
-        """The segments of the least score, when each costs a penalty."""
+    def justified(self, firsts: Array, penalty: float, shortest: int) -> Array:
+        """The segments of the least score, when each costs a penalty and none is too short."""
         best, least = self.segments(firsts), math.inf
         segments = copied(best)
         for extra in (0, 1, 2, 4, 8):
@@ -112,7 +112,10 @@ class Summary:
                 score = _slide_all(segments, self.scorings, self._atoms, self._scores)
             if score + penalty * size < least * (1 - 1e-9):
                 best, least = copied(segments), score + penalty * size
-        return self.segments(best["first"], described=True)
+        long = best["fit"]["count"] >= shortest
+        best = self.segments(np.r_[0, best["first"][long][1:]])
+        size, _ = coalesce(best, self.scorings, ErrorLevel(penalty), range(len(best)))
+        return self.segments(best["first"][:size], described=True)
 
     def _split(self, segments: Array, count: int) -> Array:
         while len(segments) < count:
@@ -148,7 +151,7 @@ class BudgetFitter:
         return 0
 
     def summary(self, window: Window) -> tuple[Summary, Array, float]:
-        """Close the stream. Returns its atoms, the first of each segment, and the noise variance."""
+        """Close the stream. Returns its atoms, each segment's first, and the noise variance."""
         self._collect(window, True)
         noise = float(self._segmenter.scorings["variance"][0])
         if not self._short:
