@@ -31,3 +31,5 @@ from .mixtures.clusterer import MixtureClusterer as MixtureClusterer
 from .mixtures.classifier import MixtureClassifier as MixtureClassifier
 from .tracking.changes.detector import Change as Change
 from .tracking.changes.detector import ChangeDetector as ChangeDetector
+from .tracking.changes.features import TrendFeatures as TrendFeatures
+from .tracking.changes.forecast import TrendForecaster as TrendForecaster

@@ -19,8 +19,12 @@ ESTIMATORS = [
     for params in kind._unit_test_params()
 ]
 PREDICTORS = [each for each in ESTIMATORS if isinstance(each, base.Classifier | base.Regressor)]
+# These follow one signal and do not learn a row of features, so their own files test bad input.
+FOLLOWERS = base.DriftDetector | streamlearn.TrendFeatures | streamlearn.TrendForecaster
 UNSUPERVISED = [
-    each for each in ESTIMATORS if not each._supervised and not isinstance(each, base.Transformer)
+    each
+    for each in ESTIMATORS
+    if not isinstance(each, FOLLOWERS | base.Transformer) and not each._supervised
 ]
 LEARNERS = PREDICTORS + UNSUPERVISED
 

@@ -321,6 +321,10 @@ class Segmenter:
         self._states["floor"] = np.maximum(self._states["floor"], penalty)
         self.scorings["penalty"] = np.maximum(self.scorings["penalty"], penalty)
 
+    def opened(self) -> Array:
+        """A view of the open segments. There are none until the noise has been estimated."""
+        return self._segments[: self._states["open"].item()]
+
     def fork(self) -> Self:
         twin = copy(self)
         twin._states, twin.scorings = copied(self._states), copied(self.scorings)
