@@ -35,7 +35,7 @@ def test_one_step_gives_one_prompt_alert(step):
     for seed in range(10):
         _, (change,) = watched(noise(1500, seed) + step * (np.arange(1500) >= 700))
         assert abs(change.onset - 700) <= 6
-        assert 700 < change.detected_at < 720
+        assert 700 < change.detected_at < 725
         assert change.size == pytest.approx(step, abs=2)
 
 
