@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
+from streamlearn.cli.changes import changes
 from streamlearn.cli.curve import curve
 from streamlearn.cli.demo import demo
 from streamlearn.cli.errors import CommandError
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(track)
 app.command()(curve)
+app.command()(changes)
 app.command()(demo)
 
 

@@ -92,6 +92,10 @@ class Reader:
         """Whether the other rows are passed on all the same."""
         return False
 
+    def _kept(self, cells: Cells, time: int | None, usable: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """The rows that are passed on."""
+        return usable | self._keeps_unusable
+
     def _batches(self, cells: Cells, columns: Columns) -> Iterator[Batch]:
         rows = cells
         values = {}
@@ -100,7 +104,7 @@ class Reader:
                 limit = self._limit(position)
                 values[label(columns.names, column)] = numbers(cells.column(column), limit)
             usable = self._usable(list(values.values()))
-            kept = usable | self._keeps_unusable
+            kept = self._kept(cells, columns.time, usable)
             row_numbers = self.rows + np.flatnonzero(kept)
             if not kept.all():
                 rows = cells[kept]

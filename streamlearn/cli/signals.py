@@ -1,8 +1,6 @@
 """The work of `streamlearn track`: a tracker for each key and value column, and their pieces."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,37 +8,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 import streamlearn
-from streamlearn.cli.cells import DateStyle
 from streamlearn.cli.columns import Request
 from streamlearn.cli.live import LiveWindow
 from streamlearn.cli.loop import WARM_UP_POINTS
 from streamlearn.cli.notices import counted
-from streamlearn.cli.reader import Batch, Key, Reader
+from streamlearn.cli.reader import Batch
 from streamlearn.cli.settings import Settings
+from streamlearn.cli.signal_job import Columns, Signal, SignalJob
 from streamlearn.cli.source import Source
-from streamlearn.cli.summary import Tally
+from streamlearn.cli.timeline import rate
 from streamlearn.cli.writer import Writer
-from streamlearn.plotting.sketch import SignalSketch
-
-# More panels than this cannot be read in one picture.
-PLOTTED_SIGNALS = 8
-
-Columns = dict[str, NDArray[Any]]
 
 
-@dataclass
-class Signal:
-    """One column of values for one key."""
-
-    key: str | None
-    column: str
-    tracker: Any
-    sketch: SignalSketch | None
-    points_fed: int = 0
-    points_settled: int = 0
-
-
-class Signals:
+class Signals(SignalJob[Any]):
     """Feeds batches to the trackers, and writes the pieces that each batch settled."""
 
     fields: ClassVar[tuple[str, ...]] = (
@@ -57,18 +37,13 @@ class Signals:
         writer: Writer,
         window: LiveWindow | None,
     ) -> None:
-        """Sketches are kept only if there is a `window`, even one that does not open."""
-        self._reader = Reader(source, request)
-        self._labels = ["key"] * bool(request.by) + ["column"] * (len(request.values) > 1)
+        super().__init__(source, request, writer, window)
         self._settings = settings
         self._degree = degree
-        self._writer = writer
-        self._window = window
-        self._all: dict[tuple[Key, str], Signal] = {}
-        self._tally = Tally()
-        self._time_type: np.dtype[Any] = np.dtype(np.int64)
-        self._dates: DateStyle | None = None
         self._new_tracker(settings)  # Bad settings are refused before any input is awaited.
+
+    def _start_tracker(self) -> Any:
+        return self._new_tracker(self._settings)
 
     def _new_tracker(self, settings: Settings) -> Any:
         return settings.build(streamlearn.SignalTracker, max_degree=self._degree)
@@ -76,7 +51,7 @@ class Signals:
     def _feed(self, tracker: Any, t: NDArray[Any], y: NDArray[np.float64]) -> None:
         tracker.update_many(t, y)
 
-    def _described(self, pieces: Columns, signal: Signal) -> Columns:
+    def _described(self, pieces: Columns, signal: Signal[Any]) -> Columns:
         """A tracker's columns with all the fields, and the point that settled each piece."""
         ends = signal.points_settled + np.cumsum(pieces["count"])
         signal.points_settled += int(pieces["count"].sum())
@@ -89,29 +64,24 @@ class Signals:
         tracker.finish()
         tracker.take_settled().columns()
 
-    def batches(self) -> Iterable[Batch]:
-        return self._reader
-
     def update(self, batch: Batch) -> None:
         """Pieces come in the order of the rows that settled them."""
         self._settings.check_units(dated=batch.dates is not None)
-        self._time_type, self._dates = batch.times.dtype, batch.dates
         taken, places = [], []
-        for key, rows in batch.groups():
-            for position, (column, values) in enumerate(batch.values.items()):
-                signal = self._all.get((key, column)) or self._add(key, column)
-                present = rows[~np.isnan(values[rows])]
-                self._tally.missing += len(rows) - len(present)
-                t, y = batch.times[present], values[present]
-                self._feed(signal.tracker, t, y)
-                if signal.sketch and self._window:
-                    signal.sketch.add_points(t, y)
-                    self._window.show(signal.sketch, signal.tracker)
-                if pieces := self._take(signal):
-                    taken.append((signal, pieces))
-                    settling = present[pieces["settled_at"] - signal.points_fed]
-                    places.append(settling * len(batch.values) + position)
-                signal.points_fed += len(present)
+        for signal, rows, position in self._split(batch):
+            values = batch.values[signal.column]
+            present = rows[~np.isnan(values[rows])]
+            self._tally.missing += len(rows) - len(present)
+            t, y = batch.times[present], values[present]
+            self._feed(signal.tracker, t, y)
+            if signal.sketch and self._window:
+                signal.sketch.add_points(t, y)
+                self._window.show(signal.sketch, signal.tracker)
+            if pieces := self._take(signal):
+                taken.append((signal, pieces))
+                settling = present[pieces["settled_at"] - signal.points_fed]
+                places.append(settling * len(batch.values) + position)
+            signal.points_fed += len(present)
         if taken:
             frame = self._frame(taken)
             if len(taken) > 1:
@@ -128,26 +98,11 @@ class Signals:
                 taken.append((signal, pieces))
         self._writer.write(self._frame(taken))
 
-    def plot(self, path: Path, title: str) -> None:
-        from streamlearn.plotting.signals import save_signals
-
-        sketches = [signal.sketch for signal in self._all.values() if signal.sketch]
-        if len(sketches) < len(self._all):
-            title += f": the first {len(sketches)} of {len(self._all):,} signals"
-        save_signals(sketches, path, title)
-
     def summary(self) -> str:
         reader = self._reader
         return self._tally.line(counted(reader.rows, "row"), reader.rows_skipped, "signal")
 
-    def _add(self, key: Key, column: str) -> Signal:
-        drawn = self._window and len(self._all) < PLOTTED_SIGNALS
-        sketch = SignalSketch(": ".join([*key, column])) if drawn else None
-        signal = Signal(key[0] if key else None, column, self._new_tracker(self._settings), sketch)
-        self._all[key, column] = signal
-        return signal
-
-    def _take(self, signal: Signal) -> Columns | None:
+    def _take(self, signal: Signal[Any]) -> Columns | None:
         settled = signal.tracker.take_settled()
         if not len(settled):
             return None
@@ -156,29 +111,17 @@ class Signals:
             signal.sketch.add_pieces(pieces)
         return self._described(pieces, signal)
 
-    def _frame(self, taken: list[tuple[Signal, Columns]]) -> pl.DataFrame:
+    def _frame(self, taken: list[tuple[Signal[Any], Columns]]) -> pl.DataFrame:
         parts = [pieces for _, pieces in taken]
         if not parts:
             idle = Signal(None, "", self._new_tracker(self._settings), None)
             parts = [self._described(idle.tracker.pieces.columns(), idle)]
         columns = {name: np.concatenate([part[name] for part in parts]) for name in self.fields}
-        for name in ("start", "end"):
-            columns[name] = columns[name].astype(self._time_type)
         if self._degree > 1:
             powers = [part["coefficients"][:, : self._degree + 1] for part in parts]
             columns["coefficients"] = np.concatenate(powers)
         self._tally.add_pieces(columns["max_error"])
-        owners = np.repeat(np.arange(len(taken)), [len(pieces["count"]) for _, pieces in taken])
-        labels = {
-            name: pl.Series([getattr(signal, name) for signal, _ in taken], dtype=pl.String)[owners]
-            for name in self._labels
-        }
-        frame = pl.DataFrame({**labels, **columns}, nan_to_null=True)
-        if self._dates:
-            frame = frame.with_columns(
-                start=self._dates.spell("start"), end=self._dates.spell("end")
-            )
-        return frame
+        return self._table(columns, taken)
 
 
 class JoinedSignals(Signals):
@@ -192,14 +135,8 @@ class JoinedSignals(Signals):
     def _feed(self, tracker: Any, t: NDArray[Any], y: NDArray[np.float64]) -> None:
         tracker.update_many(y[:, None], t)
 
-    def _described(self, pieces: Columns, signal: Signal) -> Columns:
+    def _described(self, pieces: Columns, signal: Signal[Any]) -> Columns:
         start, end = pieces["start_point"].ravel(), pieces["end_point"].ravel()
-        elapsed = pieces["end"] - pieces["start"]
-        if elapsed.dtype.kind == "m":
-            elapsed = elapsed / np.timedelta64(1, "s")
-        # A jump at a repeated time has no slope.
-        slope = np.divide(
-            end - start, elapsed, np.where(start == end, 0.0, np.nan), where=elapsed > 0
-        )
+        slope = rate(end - start, pieces["start"], pieces["end"])
         count = pieces["last"] - pieces["first"] + 1
         return {**pieces, "count": count, "start_value": start, "end_value": end, "slope": slope}

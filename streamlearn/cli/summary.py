@@ -30,12 +30,12 @@ class Tally:
         self.gaps += tracker.n_gaps
         self.steps_back += tracker.n_steps_back
 
-    def line(self, rows: str, skipped: int, tracked: str, unit: str = "") -> str:
-        """`tracked` is the noun for what one tracker follows."""
+    def line(self, rows: str, skipped: int, tracked: str, unit: str = "", found: str = "") -> str:
+        """`tracked` is the noun for what one tracker follows; `found` stands in for pieces."""
         parts = [rows, f"{skipped:,} skipped"]
         if self.trackers > 1:
             parts.append(counted(self.trackers, tracked))
-        parts.append(counted(self.pieces, "piece"))
+        parts.append(found or counted(self.pieces, "piece"))
         if self.pieces:
             parts.append(f"compression {self.points / self.pieces:,.1f}:1")
             parts.append(f"worst error {self.worst_error:.6g}{unit}")

@@ -100,6 +100,10 @@ class Panel:
             axes.set_xmargin(0.05)
         pieces = "settled pieces" if self._live else "pieces"
         title = f"points: {scene.n_points:,}, {pieces}: {scene.n_pieces:,}"
+        if scene.n_alerts is not None:
+            title = f"points: {scene.n_points:,}, alerts: {scene.n_alerts:,}"
+            self.settled[0].set_label("_settled")
+            self.open[0].set_label("_open")
         if scene.label:
             title = f"{printable(scene.label)}  ({title})"
         axes.set_title(title, loc="left", fontsize=10)

@@ -33,6 +33,7 @@ class Scene:
     settled: Outline
     open: Outline
     alerts: Floats = field(default_factory=lambda: np.empty(0))
+    n_alerts: int | None = None  # None unless the scene is of alerts in place of pieces
     axis_names: tuple[str, str] = ("", "")
     aspect: float | None = None
     geographic: bool = False

@@ -58,13 +58,16 @@ def _extremes(t: Floats, y: Floats) -> NDArray[np.intp]:
 class SignalSketch:
     """One signal's points, pieces and alerts. Dates are held as seconds since 1970."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, alerting: bool = False) -> None:
+        """An `alerting` sketch is captioned with its alerts in place of its pieces."""
+        self.alerting = alerting
         self.label = label
         self.points = Trace()
         self.pieces = Trace()
         self.alerts = Trace()
         self.n_points = 0
         self.n_pieces = 0
+        self.n_alerts = 0
         self.dated = False
 
     def add_points(self, t: NDArray[Any], y: Floats) -> None:
@@ -81,6 +84,7 @@ class SignalSketch:
     def add_alerts(self, t: NDArray[Any]) -> None:
         """Mark these times with vertical lines."""
         self.alerts.add(_as_numbers(t), np.zeros(len(t)), np.zeros(len(t)))
+        self.n_alerts += len(t)
 
     def scene(self, open_pieces: Sequence[Columns] = (), live: bool = False) -> Scene:
         points, pieces, since = self.points.points(), self.pieces.points(), -np.inf
@@ -103,6 +107,7 @@ class SignalSketch:
             _outline(pieces),
             _outline(unsettled),
             alerts,
+            n_alerts=self.n_alerts if self.alerting else None,
             dated=self.dated,
             since=since,
         )
