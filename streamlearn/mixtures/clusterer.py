@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -86,18 +85,24 @@ class MixtureClusterer(Mixture, base.Clusterer):
 
     def predict_one(self, x: Example) -> int:
         """The id of the likeliest cluster. It is 0 before any learning."""
-        return self._predict(self._features.read(x)[None])[0]
+        row = self._features.read(x)
+        if self._clusters is None or len(self._ids) == 1:
+            return self._ids[0] if self._ids else 0
+        return self._ids[self._clusters.likeliest_group(row)]
 
     def predict_many(self, X: Any) -> Any:
         frame = Frame(X)
-        return frame.series(np.array(self._predict(frame.rows(self._features)), np.int64))
-
-    def _predict(self, rows: Array) -> list[int]:
+        rows = frame.rows(self._features)
         if self._clusters is None:
-            return [0] * len(rows)
-        return [self._ids[at] for at in self._clusters.log_sums(rows).argmax(axis=1).tolist()]
+            return frame.series(np.zeros(len(rows), np.int64))
+        groups = self._clusters.log_sums(rows).argmax(axis=1)
+        return frame.series(np.array(self._ids, np.int64)[groups])
 
     def _learn(self, rows: Array, new: list[Hashable], groups: Array) -> None:
+        if not new and len(rows) < self._until_review:
+            self._pool.add(rows, groups)
+            self._until_review -= len(rows)
+            return
         if new:
             few = rows.shape[1] <= _FULL_UP_TO
             self._pool.state.settings["richest"] = FULL if few else AXES
@@ -107,19 +112,20 @@ class MixtureClusterer(Mixture, base.Clusterer):
             self._review()
             rows, new, groups = rows[due:], [], groups[due:]
         if len(rows):
-            super()._learn(rows, new, groups)
-            self._until_review -= len(rows)
+            self._learn(rows, new, groups)
 
     def _review(self) -> None:
         """Find the clusters afresh. This happens in learning, since ids depend on when it does."""
-        pool = deepcopy(self._pool)
+        pool = self._pool.copy()
         state, rows = pool.state, pool.rows
         counts = state.moments.counts[rows]
         state.settings["floor"] += _BLUR / counts.sum()
         prepare_all(state)
-        found = sorted(hills(pool, self.separation), key=lambda hill: -counts[hill].sum())
-        least = max(_FEWEST, self.min_share * counts.sum())
-        found = [hill for hill in found if counts[hill].sum() >= least] or found[:1]
+        sizes = counts.tolist()
+        weighed = [(sum(sizes[at] for at in hill), hill) for hill in hills(pool, self.separation)]
+        weighed.sort(key=lambda each: -each[0])
+        least = max(_FEWEST, self.min_share * sum(sizes))
+        found = [hill for size, hill in weighed if size >= least] or [weighed[0][1]]
 
         groups = np.full(len(counts), -1)
         for group, hill in enumerate(found):
@@ -135,6 +141,8 @@ class MixtureClusterer(Mixture, base.Clusterer):
     def _inherited_ids(self, pool: Gaussians) -> list[int]:
         """Each old cluster, largest first, leaves its id to the new one that took most of it."""
         ids = [-1] * len(pool.state.groups)
+        if len(ids) == 1 and self._ids:
+            return self._ids[:1]
         if self._clusters is not None:
             groups, counts, means = _pieces(self._clusters)
             places = np.full((len(means), len(pool.state.scales)), np.nan)

@@ -25,12 +25,15 @@ from streamlearn.mixtures.shapes import (
     prepare_all,
 )
 from streamlearn.numerics.arrays import grown
-from streamlearn.numerics.compile import Array
+from streamlearn.numerics.compile import Array, Steady
 from streamlearn.numerics.moments import Moments, scales_of
 
 FEATURE_LIMIT = 256
 _INTERVAL = 2000  # the most examples between refreshes of the scales
 _FADED = 0.01  # a piece whose count has fallen below this is forgotten
+_STRIDE = 16  # a small pool doubles its room, by up to this: more copies less, and wastes memory
+_ADD, _EVALUATE = Steady(growth.add_rows), Steady(evaluate)
+_MERGE_COST, _MERGE = Steady(growth.merge_cost), Steady(growth.merge)
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,14 @@ class Gaussians:
         room = _room(len(fields["scales"]))
         self.state = State(*(fields[name] for name in State._fields[: -len(room)]), *room)  # type: ignore[call-arg]
 
+    def copy(self) -> "Gaussians":
+        """As `deepcopy`, in a fraction of the time."""
+        twin, (settings, moments, *rest) = object.__new__(type(self)), self.state
+        moments = Moments(*(each.copy() for each in moments))
+        twin.state = State(settings.copy(), moments, *(each.copy() for each in rest))
+        twin.pooled = self.pooled
+        return twin
+
     @property
     def rows(self) -> slice:
         """Where the pieces are in the state's arrays."""
@@ -90,8 +101,13 @@ class Gaussians:
     def log_sums(self, rows: Array) -> Array:
         """For each row and group, the log of the group's count times its density there."""
         out = np.empty((len(rows), len(self.state.groups)))
-        evaluate(self.state, rows, out)
+        _EVALUATE.call(self.state, np.ascontiguousarray(rows), out)
         return out
+
+    def likeliest_group(self, row: Array) -> int:
+        out = np.empty(len(self.state.groups))
+        _EVALUATE.call(self.state, row[None], out[None])
+        return int(out.argmax())
 
     def widen(self, values: Array) -> None:
         """Take on new features, given their first values."""
@@ -111,7 +127,8 @@ class Gaussians:
         self.state = self.state._replace(groups=grown(self.state.groups, (count,)))
 
     def add(self, rows: Array, groups: Array) -> None:
-        while (done := growth.add_rows(self.state, rows, groups)) < 0:
+        rows, groups = np.ascontiguousarray(rows), np.ascontiguousarray(groups, np.int64)
+        while (done := _ADD.call(self.state, rows, groups)) < 0:
             self.tidy(int(groups[-done - 1]))
             rows, groups = rows[-done:], groups[-done:]
 
@@ -127,7 +144,7 @@ class Gaussians:
     def make_room(self, extra: int) -> None:
         state, rows = self.state, self.rows.stop + extra
         if rows > len(state.pieces):
-            rows += rows // 4
+            rows += max(rows // 4, min(rows, _STRIDE))
             self.state = state._replace(
                 moments=state.moments.with_room(rows),
                 pieces=grown(state.pieces, (rows,)),
@@ -139,7 +156,7 @@ class Gaussians:
         state = self.state
         members = FIRST + np.flatnonzero(state.pieces["group"][self.rows] == group)
         growth.prepare_stale(state, members)
-        cost, merge = partial(growth.merge_cost, state), partial(growth.merge, state)
+        cost, merge = partial(_MERGE_COST.call, state), partial(_MERGE.call, state)
         merger: Merger[int] = Merger(cost, merge, stop, Nearest(state.centres.__getitem__))
         merger.extend(members.tolist())
         merger.run()
@@ -150,11 +167,11 @@ class Gaussians:
         state, rows = self.state, self.rows
         counts, means, scatters = state.moments
         scales, varies = scales_of(state.moments, WHOLE)
-        # What has never varied is given a scale from its size, or else of one.
-        state.scales[:] = np.where(
-            varies, scales, np.where(means[WHOLE] == 0, 1, abs(means[WHOLE]))
-        )
-        state.origin[:] = means[WHOLE]
+        if not varies.all():
+            # What has never varied is given a scale from its size, or else of one.
+            sizes = np.where(means[WHOLE] == 0, 1, abs(means[WHOLE]))
+            scales = np.where(varies, scales, sizes)
+        state.scales[:], state.origin[:] = scales, means[WHOLE]
         if self.pooled:
             within = scatters[rows].sum(axis=0) / np.outer(state.scales, state.scales)
             spare, dims = np.maximum(counts[rows] - 1, 0).sum(), len(scales)

@@ -1,5 +1,6 @@
 """Which of a mixture's pieces lie on the same hill of its density."""
 
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,12 @@ from streamlearn.merging.merger import Merger
 from streamlearn.merging.neighbourhoods import Links
 from streamlearn.merging.stopping import ErrorLevel
 from streamlearn.mixtures.gaussians import Gaussians
+from streamlearn.mixtures.terrain import climb, squared_gaps, survey
 from streamlearn.numerics.compile import Array
 
-_NEIGHBOURS = 5  # more finds more passes between hills, and costs time
-_STEPS = np.linspace(0, 1, 7)[1:-1, None, None]  # where to look for the low point between pieces
+# Pieces that a dip of at most this share of the depth parts are on one slope, and need no merging.
+# More is faster, and may put a piece on the wrong side of a valley.
+_SLOPE = 0.5
 # A piece is light with fewer examples than this, or than this share of the mean piece's. Larger
 # values keep noise from bridging clusters, and lose thin ones.
 _FEW, _LIGHT = 2.5, 0.1
@@ -21,9 +24,9 @@ _REMOTE = (
 
 
 class Hill(NamedTuple):
-    members: list[int]
+    members: list[int]  # its slopes
     peak: float  # the log density at the highest of their centres
-    passes: dict[int, float]  # the log density of the highest way to each piece nearby
+    passes: dict[int, float]  # the log density of the highest way to each slope nearby
 
 
 def hills(pool: Gaussians, depth: float) -> list[list[int]]:
@@ -35,32 +38,39 @@ def hills(pool: Gaussians, depth: float) -> list[list[int]]:
     centres, counts = state.centres[rows], state.moments.counts[rows]
     if len(counts) == 1:
         return [[0]]
-    squares = np.square(centres[:, None] - centres).sum(axis=2)
-    np.fill_diagonal(squares, np.inf)
-    kept = np.flatnonzero(~_strays(counts, squares.min(axis=1)))
-    nearest = squares[np.ix_(kept, kept)].argsort(axis=1, kind="stable")
-    near = nearest[:, : min(_NEIGHBOURS, len(kept) - 1)].tolist()
-    pairs = sorted({(min(a, b), max(a, b)) for a, others in enumerate(near) for b in others})
+    size = len(counts)
+    gaps, peaks, tops = np.empty((size, size)), np.empty(size), np.empty(size, np.int64)
+    squared_gaps(centres, gaps)
+    kept = np.flatnonzero(~_strays(counts, gaps.min(axis=1)))
+    passes = np.full((size, size), -np.inf)
+    survey(state, kept, gaps, np.empty((size, size)), np.empty((3, size)), peaks, passes)
+    climb(kept, peaks, passes, _SLOPE * depth, tops)
 
-    means = state.moments.means[rows][kept]
-    starts, ends = means[np.array(pairs, int).reshape(-1, 2).T]
-    ways = np.concatenate(starts + _STEPS * (ends - starts))
-    lows = pool.log_sums(ways).reshape(len(_STEPS), len(pairs)).min(axis=0)
-    found = [Hill([at], peak, {}) for at, peak in enumerate(pool.log_sums(means)[:, 0].tolist())]
-    for (a, b), low in zip(pairs, lows.tolist(), strict=True):
-        found[a].passes[b] = found[b].passes[a] = low
+    slopes: dict[int, list[int]] = {}
+    for at, top in zip(kept.tolist(), tops[kept].tolist(), strict=True):
+        slopes.setdefault(top, []).append(at)
+    order = list(slopes)
+    peaks, passes = peaks[order], passes[order][:, order]
+    # Merging only raises peaks, so a pass that is too low now will never join two hills.
+    linked = np.minimum(peaks, peaks[:, None]) - passes <= depth
+    np.fill_diagonal(linked, False)
+    found = [Hill([at], peak, {}) for at, peak in enumerate(peaks.tolist())]
+    for a, b in zip(*(each.tolist() for each in linked.nonzero()), strict=True):
+        found[a].passes[b] = passes.item(a, b)
+    if linked.any():
+        links = Links([list(hill.passes) for hill in found])
+        merger = Merger(_valley, _joined, ErrorLevel(depth), links)
+        merger.extend(found)
+        merger.run()
+        found = merger.pieces
+    return [[at for slope in hill.members for at in slopes[order[slope]]] for hill in found]
 
-    merger = Merger(_valley, _joined, ErrorLevel(depth), Links(near))
-    merger.extend(found)
-    merger.run()
-    return [kept[hill.members].tolist() for hill in merger.pieces]
 
-
-def _strays(counts: Array, squared_gaps: Array) -> Array:
-    light = counts < max(_FEW, _LIGHT * counts.mean())
+def _strays(counts: Array, squares: Array) -> Array:
+    light = counts < max(_FEW, _LIGHT * counts.sum() / len(counts))
     if 2 * light.sum() < len(light) or 4 * counts[light].sum() < counts.sum():
         return light
-    return light & (squared_gaps > _REMOTE**2 * np.median(squared_gaps))
+    return light & (squares > _REMOTE**2 * median(squares.tolist()))
 
 
 def _valley(a: Hill, b: Hill) -> float:
