@@ -87,7 +87,8 @@ class Coder:
         code = np.append(code, np.zeros(len(new), np.int32)) if new else code
         for at, label in loose:
             code[at] = self.enrol(at, label)
-        if len(code) and code.min() < 0:
+        if len(code) and code[code.argmin()] < 0:  # `min` itself is several times slower
+            code = code.copy()  # The panel may give the same answers again.
             for at in np.flatnonzero(code < 0).tolist():
                 code[at] = self.enrol(at, None)
         return code

@@ -80,7 +80,10 @@ class Panel:
                     label, _ = self._consult(at, given, False)
                     codes[at] = ABSTAINS if label is None else form.classes.index(label)
         if not supports.others:
-            return Answers(codes, scores, [], [])
+            answers = Answers(codes, scores, [], [])
+            if self.graded:  # Its owner asks more than once about an example.
+                self._last = dict(x), answers
+            return answers
         labels, chances = zip(
             *[self._consult(at, given, self.graded) for at in supports.others], strict=True
         )

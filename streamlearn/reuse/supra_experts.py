@@ -6,7 +6,7 @@ import numpy as np
 
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.reuse.supra_memory import Exemplars
-from streamlearn.reuse.supra_vote import EXPERTS, PLAIN, RELEVANT, SUPPORTS, standardise
+from streamlearn.reuse.supra_vote import EXPERTS, PLAIN, RELEVANT, SUPPORTS, clipped, standardise
 
 SAME_UNITS = 3.0  # spreads within this factor of the median keep their ratio; others are rescaled
 SHRINKAGE = 0.3  # imagined examples a feature: more steadies the linear expert, and blunts it
@@ -29,26 +29,18 @@ class Experts:
         size, raw, width = len(pieces), pieces.raw, pieces.values.shape[1]
         values, counts, classes = pieces.values[:size], pieces.counts[:size], pieces.classes[:size]
         self.low, self.high = np.full(width, -np.inf), np.full(width, np.inf)
-        self.low[:raw], self.high[:raw] = _fences(values[:, :raw], classes, clocks)
+        kinds = int(classes.max()) + 1
+        ordered = np.sort(values[:, :raw], 0)
+        _set_fences(values, ordered, classes, clocks, self.low[:raw], self.high[:raw])
 
-        kinds, total = int(classes.max()) + 1, float(counts.sum())
-        origin, squares = np.full(width, np.nan), np.zeros(width)
-        seen, sums = np.zeros((kinds, width)), np.zeros((kinds, width))
-        _moments(values, counts, classes, self.low, self.high, origin, seen, sums, squares)
-        squares += pieces.lost_squares
-        count, means = np.maximum(seen.sum(0), 1), sums / np.maximum(seen, 1)
-        mean = sums.sum(0) / count
-        scatter = np.maximum(squares - count * mean**2, 0)
-        within = np.maximum(squares - (sums * means).sum(0), 0)
-        spread = np.sqrt(scatter / count)
-        self.centre = np.nan_to_num(origin) + mean
-        self.gain = np.concatenate([_gains(spread[:raw]), _gains(spread[raw:], rescale=False)])
+        self.centre, self.relevant, spread = np.empty(width), np.empty(width), np.zeros(width)
+        seen, offsets = np.zeros((kinds, width)), np.zeros((kinds, width))
+        _moments(values, counts, classes, self.low, self.high, self.centre, seen, offsets, spread)
+        _describe(pieces.lost_squares, seen, self.centre, offsets, spread, self.relevant)
+        self.gain = np.zeros(width)
+        _set_gains(spread, np.sort(spread[:raw]), self.gain)
 
-        # The share of variance that lies between classes, less what chance would put there.
-        varies, free = spread > 0, count - (seen > 0).sum(0)
-        chance = within / np.where(varies, scatter, 1) * (count - 1) / np.maximum(free, 1)
-        self.relevant = varies * (np.maximum(1 - chance, 0) * (free > 0) + 1 / count)
-        self.plain = (varies[:raw] & ~clocks).astype(float)
+        self.plain = ((spread[:raw] > 0) & ~clocks).astype(float)
         self.shares = np.zeros(len(EXPERTS))  # of each one's squared distance, in that of `places`
         self.shares[PLAIN] = 0.5 / (self.plain.sum() or 1)
         self.shares[RELEVANT] = 0.5 / (self.relevant[:raw].sum() or 1)
@@ -58,18 +50,16 @@ class Experts:
         self.place(values, self.points, 0)
 
         gain = self.gain[:raw]
-        centres = np.where(seen > 0, means - mean, 0)[:, :raw] * gain
-        gaps = (self.points[:raw, :size].T - centres[classes]) * np.sqrt(counts)[:, None]
-        gaps[np.isnan(gaps)] = 0
-        imagined = SHRINKAGE * max(int(varies[:raw].sum()), 1)
-        variance = ((spread[:raw] * gain) ** 2).sum() / max(varies[:raw].sum(), 1) or 1.0
+        centres, gaps = offsets[:, :raw] * gain, np.empty((size, raw))
+        _class_gaps(self.points, centres, classes, counts, gaps)
+        varying, units = int(np.count_nonzero(spread[:raw])) or 1, spread[:raw] * gain
+        imagined, variance = SHRINKAGE * varying, units.dot(units) / varying or 1.0
         pooled = gaps.T @ gaps + pieces.lost_scatter * gain * gain[:, None]
-        pooled += imagined * variance * np.eye(raw)
-        slopes = np.linalg.solve(pooled / (total - kinds + imagined), centres.T).T
+        pooled.flat[:: raw + 1] += imagined * variance
         # Halved, because a discriminant from few examples is too sure of itself.
-        self.slopes = np.ascontiguousarray(
-            np.column_stack([slopes, -(slopes * centres).sum(1) / 2]) / 2
-        )
+        slopes = np.linalg.solve(pooled, centres.T).T * ((counts.sum() - kinds + imagined) / 2)
+        self.slopes = np.empty((kinds, raw + 1))
+        self.slopes[:, :raw], self.slopes[:, raw] = slopes, (slopes * centres).sum(1) / -2
 
     def place(self, values: Array, points: Array, start: int) -> None:
         """Write rows of values, in standard units, as columns of `points` from `start` on."""
@@ -98,53 +88,108 @@ def _moments(
     squares: Array,
 ) -> None:
     """Sums by class, taken from each column's first value so that a large offset costs nothing."""
-    for i in range(len(values)):
-        klass, count = classes[i], counts[i]
-        for j in range(values.shape[1]):
+    for j in range(len(origin)):
+        origin[j] = 0
+        for i in range(len(values)):
             if not math.isnan(values[i, j]):
-                value = min(max(values[i, j], low[j]), high[j])
-                if math.isnan(origin[j]):
-                    origin[j] = value
-                gap = value - origin[j]
-                seen[klass, j] += count
-                sums[klass, j] += count * gap
-                squares[j] += count * gap * gap
+                origin[j] = min(max(values[i, j], low[j]), high[j])
+                break
+    for i in range(len(values)):
+        row, own_seen, own_sums, weight = values[i], seen[classes[i]], sums[classes[i]], counts[i]
+        for j in range(len(row)):  # without a branch, so that it vectorises
+            there = row[j] == row[j]
+            gap = clipped(row[j], low[j], high[j]) - origin[j]
+            gap = gap if there else 0.0
+            own_seen[j] += weight if there else 0.0
+            own_sums[j] += weight * gap
+            squares[j] += weight * gap * gap
 
 
-def _gains(spread: Array, rescale: bool = True) -> Array:
-    """One over each column's unit.
+@kernel
+def _describe(
+    lost: Array, seen: Array, origin: Array, sums: Array, squares: Array, relevant: Array
+) -> None:
+    """Turn `_moments` into each column's mean, its classes' offsets from that, and its spread."""
+    for j in range(len(origin)):
+        count = total = between = kinds = 0.0
+        for k in range(len(seen)):
+            count, total, kinds = count + seen[k, j], total + sums[k, j], kinds + (seen[k, j] > 0)
+        count = max(count, 1.0)
+        mean = total / count
+        for k in range(len(seen)):
+            own = sums[k, j] / max(seen[k, j], 1.0)
+            between += sums[k, j] * own
+            sums[k, j] = own - mean if seen[k, j] > 0 else 0.0
+        scatter = max(squares[j] + lost[j] - count * mean**2, 0.0)
+        within = max(squares[j] + lost[j] - between, 0.0)
+        origin[j], squares[j], relevant[j] = origin[j] + mean, math.sqrt(scatter / count), 0.0
+        if squares[j] > 0:
+            # The share of variance that lies between classes, less what chance would put there.
+            chance = within / scatter * (count - 1) / (count - kinds) if count > kinds else 1.0
+            relevant[j] = max(1 - chance, 0.0) + 1 / count
 
-    Columns of like spread probably share a unit, and a few examples would only misjudge it. Without
-    `rescale`, as for log-odds, all are known to.
+
+@kernel
+def _set_gains(spread: Array, ordered: Array, gain: Array) -> None:
+    """One over each varying column's unit. `ordered` holds the features' spreads, sorted.
+
+    Features of like spread probably share a unit, and a few examples would only misjudge it. The
+    supports' log-odds are known to.
     """
-    varying = np.sort(spread[spread > 0])
-    if not len(varying):
-        return np.zeros(len(spread))
-    if not rescale:
-        return (spread > 0) / math.sqrt(varying.dot(varying) / len(varying))
-    usual = varying[len(varying) // 2]
-    unlike = (spread > usual * SAME_UNITS) | (spread < usual / SAME_UNITS)
-    return (spread > 0) / np.where(unlike & (spread > 0), spread, usual)
+    raw, constant, varying, total = len(ordered), 0, 0, 0.0
+    for j in range(raw):
+        constant += ordered[j] == 0
+    for j in range(raw, len(spread)):
+        varying, total = varying + (spread[j] > 0), total + spread[j] ** 2
+    for j in range(len(spread)):
+        if spread[j] > 0 and j >= raw:
+            gain[j] = 1 / math.sqrt(total / varying)
+        elif spread[j] > 0:
+            usual = ordered[constant + (raw - constant) // 2]
+            alike = usual / SAME_UNITS <= spread[j] <= usual * SAME_UNITS
+            gain[j] = 1 / (usual if alike else spread[j])
 
 
-def _fences(values: Array, classes: Array, clocks: Array) -> tuple[Array, Array]:
+@kernel
+def _class_gaps(points: Array, centres: Array, classes: Array, counts: Array, gaps: Array) -> None:
+    """Each piece's weighted offset from its class's centre, with 0 where a feature is missing."""
+    for i in range(len(gaps)):
+        for j in range(gaps.shape[1]):
+            gap = (points[j, i] - centres[classes[i], j]) * math.sqrt(counts[i])
+            gaps[i, j] = 0.0 if math.isnan(gap) else gap
+
+
+def _set_fences(
+    values: Array, ordered: Array, classes: Array, clocks: Array, low: Array, high: Array
+) -> None:
     """Limits for each feature, so that one wild value cannot set its unit."""
-    ordered, columns = np.sort(values, 0), np.arange(values.shape[1])
-    last = np.maximum((~np.isnan(values)).sum(0) - 1, 0)
-    tail = np.ceil(TAIL * last).astype(int)
-    least, most = ordered[0], ordered[last, columns]
-    low, high = ordered[tail, columns], ordered[last - tail, columns]
-    reach = FENCE * (high - low)
-    low, high = np.where(reach > 0, low - reach, -np.inf), np.where(reach > 0, high + reach, np.inf)
-    beyond = np.flatnonzero((least < low) | (most > high))
-    if len(beyond):
+    reach = np.zeros(len(low))
+    if _fence(ordered, low, high, reach):
         # A rare class that lies far out is no outlier.
+        beyond = np.flatnonzero(reach)
         for klass in range(classes.max() + 1):
-            own = np.sort(values[classes == klass][:, beyond], 0)
+            own = np.sort(values[:, beyond][classes == klass], 0)
             middle = own[np.maximum((~np.isnan(own)).sum(0) - 1, 0) // 2, np.arange(len(beyond))]
             low[beyond] = np.fmin(low[beyond], middle - reach[beyond])
             high[beyond] = np.fmax(high[beyond], middle + reach[beyond])
     # A clock is always about to leave the range that was learnt, where no slope can be trusted.
-    return np.where(clocks, np.maximum(least, low), low), np.where(
-        clocks, np.minimum(most, high), high
-    )
+    for j in clocks.nonzero()[0]:
+        low[j] = np.maximum(low[j], ordered[0, j])
+        high[j] = np.minimum(high[j], np.fmax.reduce(ordered[:, j]))
+
+
+@kernel
+def _fence(ordered: Array, low: Array, high: Array, reaches: Array) -> bool:
+    """Fence sorted columns. Those with a value outside get a reach; returns whether any did."""
+    found = False
+    for j in range(len(low)):
+        last = len(ordered) - 1
+        while last and math.isnan(ordered[last, j]):
+            last -= 1
+        tail = math.ceil(TAIL * last)
+        reach = FENCE * (ordered[last - tail, j] - ordered[tail, j])
+        if reach > 0:
+            low[j], high[j] = ordered[tail, j] - reach, ordered[last - tail, j] + reach
+            if ordered[0, j] < low[j] or ordered[last, j] > high[j]:
+                reaches[j], found = reach, True
+    return found

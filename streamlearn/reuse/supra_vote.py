@@ -31,6 +31,7 @@ FIRST_TRUST = 6.0  # higher helps the first few labels, unless the supports are 
 SUSPICION = 1.5  # higher makes junk supports more harmless, and good ones slower to help
 LINEAR_TRUST = 1.0  # higher helps where classes are blobs, and hurts where they are not
 FADING = 2.0  # the number of tests at which the first trust has halved
+_STRIP = 32  # rows transposed at a time: more makes longer loops, and fits the cache less well
 
 
 class Ballot:
@@ -48,11 +49,16 @@ class Ballot:
 
 
 @inlined
+def clipped(value: float, low: float, high: float) -> float:
+    """NaN stays NaN."""
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@inlined
 def standard(value: float, low: float, high: float, centre: float, gain: float) -> float:
     """A value within its fences, in standard units. NaN stays NaN."""
-    if math.isnan(value):
-        return value
-    return min(max((min(max(value, low), high) - centre) * gain, -FARTHEST), FARTHEST)
+    return clipped((clipped(value, low, high) - centre) * gain, -FARTHEST, FARTHEST)
 
 
 @kernel
@@ -60,9 +66,17 @@ def standardise(
     values: Array, low: Array, high: Array, centre: Array, gain: Array, points: Array, start: int
 ) -> None:
     """Write rows of values as columns of `points`, from `start` on."""
-    for j in range(values.shape[1]):
-        for i in range(values.shape[0]):
-            points[j, start + i] = standard(values[i, j], low[j], high[j], centre[j], gain[j])
+    if len(values) == 1:
+        for j in range(values.shape[1]):
+            points[j, start] = standard(values[0, j], low[j], high[j], centre[j], gain[j])
+        return
+    for first in range(0, len(values), _STRIP):
+        strip = values[first : first + _STRIP]
+        for j in range(values.shape[1]):
+            out = points[j, start + first :]
+            least, most, middle, factor = low[j], high[j], centre[j], gain[j]
+            for i in range(len(strip)):
+                out[i] = standard(strip[i, j], least, most, middle, factor)
 
 
 @helper
@@ -87,7 +101,8 @@ def nearest(distances: Array, classes: Array, opinion: Array) -> None:
         opinion[k] = math.inf
     for i in range(len(classes)):
         total += distances[i]
-        opinion[classes[i]] = min(opinion[classes[i]], distances[i])
+        if distances[i] < opinion[classes[i]]:
+            opinion[classes[i]] = distances[i]
     for k in range(len(opinion)):
         opinion[k] = (opinion[k] * len(classes) / total + SOFTENING) ** -2 if total > 0 else 1.0
 
@@ -159,19 +174,22 @@ def blend(opinions: Array, trust: Array, powers: Array, mixed: Array, chances: A
     for expert in range(len(opinions)):
         normalise(opinions[expert], DOUBT)
         for k in range(count):
-            step = opinions[expert, k] ** STEPS[expert]
+            step = opinions[expert, k]
+            if STEPS[expert] != 1:
+                step **= STEPS[expert]
             powers[expert, 0, k], powers[expert, 1, k], powers[expert, 2, k] = 1, step, step * step
     for k in range(count):
         chances[k] = 0
     for mix in range(len(mixed)):
+        a, b, c = MIXES[mix, PLAIN], MIXES[mix, RELEVANT], MIXES[mix, LINEAR]
+        d, e, total = MIXES[mix, SUPPORTS], MIXES[mix, FREQUENCY], 0.0
         for k in range(count):
-            odds = 1.0
-            for expert in range(len(opinions)):
-                odds *= powers[expert, MIXES[mix, expert], k]
-            mixed[mix, k] = odds
-        normalise(mixed[mix], 0.0)
+            odds = powers[PLAIN, a, k] * powers[RELEVANT, b, k] * powers[LINEAR, c, k]
+            mixed[mix, k] = odds = odds * powers[SUPPORTS, d, k] * powers[FREQUENCY, e, k]
+            total += odds
         for k in range(count):
-            chances[k] += trust[mix] * mixed[mix, k]
+            mixed[mix, k] = chance = mixed[mix, k] / total
+            chances[k] += trust[mix] * chance
 
 
 @kernel
