@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from streamlearn.inputs.settings import amount, whole
 from streamlearn.inputs.values import VALUE_LIMIT, as_value, as_values, within
 from streamlearn.numerics.arrays import grown
-from streamlearn.numerics.compile import Array
+from streamlearn.numerics.compile import Array, Steady
 from streamlearn.trees.build import merged_pairs
 from streamlearn.trees.nodes import NODE, NONE, attach, detach, join_all
 from streamlearn.trees.queries import (
@@ -21,6 +21,8 @@ from streamlearn.trees.queries import (
     new_cache,
     related,
 )
+
+_ATTACH, _DETACH, _NEAREST = Steady(attach), Steady(detach), Steady(nearest)
 
 
 def read_numbers(values: ArrayLike, name: str) -> Array:
@@ -102,7 +104,7 @@ class BallTree:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._centers, self._free = np.array(self._centers), list(self._free)
+        self._centers, self._free = np.array(self._centers, float, order="C"), list(self._free)
         self._nodes = np.zeros(len(self._centers), NODE)
         for name, column in state["_nodes"].items():
             self._nodes[name] = column
@@ -138,7 +140,7 @@ class BallTree:
         if id not in self._slots:
             raise KeyError(f"no ball has id {id!r}: it may have been removed")
         leaf = self._slots.pop(id)
-        self._root, parent = detach(self._nodes, self._centers, leaf)
+        self._root, parent = _DETACH.call(self._nodes, self._centers, leaf)
         self._free += (leaf,) if parent == NONE else (leaf, parent)
 
     def nearest(self, points: ArrayLike, k: int = 1) -> tuple[Array, Array]:
@@ -179,8 +181,13 @@ class BallTree:
         shape = len(points), min(k, len(self._slots))
         distances, ids = np.empty(shape), np.empty(shape, np.int64)
         if self._slots:
-            nearest(*self._view(), points, distances, ids)
+            self._fill_nearest(points, distances, ids)
         return distances, ids
+
+    def _fill_nearest(self, points: Array, distances: Array, ids: Array) -> None:
+        """The tree must hold a ball for every column, and the arrays must be in C order."""
+        nodes, centers = self._nodes, self._centers
+        _NEAREST.call(nodes, centers, self._cache, self._stack, self._root, points, distances, ids)
 
     def _insert(self, point: Array, radius: float) -> int:
         free, id = self._free, self._next_id
@@ -191,7 +198,9 @@ class BallTree:
             free += range(2 * size + 1, size - 1, -1)
             self._index()
         leaf, spare = free.pop(), free.pop() if self._slots else NONE
-        self._root = attach(self._nodes, self._centers, self._root, leaf, spare, point, radius, id)
+        self._root = _ATTACH.call(
+            self._nodes, self._centers, self._root, leaf, spare, point, radius, id
+        )
         self._slots[id], self._next_id = leaf, id + 1
         return id
 

@@ -137,13 +137,21 @@ def nearest(
             rows = cache[_block(nodes, centers, cache, at) + len(point) + 1 :]
             squares = cache[1 : 1 + size]
             _scan(rows, point, squares)
+            hits = 0  # Most blocks have none, and counting vectorises where ranking cannot.
             for i in range(size):
+                hits += _may_reach(squares[i], limit + rows[i])
+            for i in range(size if hits else 0):
                 # Roots are taken only of near misses, but decide: two squares may share one.
-                reach = (limit + rows[i]) * (1 + SLACK) + UNDERFLOW
-                if squares[i] <= reach * reach:
+                if _may_reach(squares[i], limit + rows[i]):
                     gap = max(math.sqrt(squares[i]) - rows[i], 0.0)
                     _rank(best, chosen, gap, int(rows[size + i]))
                     limit = best[last]
+
+
+@inlined
+def _may_reach(square: float, reach: float) -> bool:
+    reach = reach * (1 + SLACK) + UNDERFLOW
+    return square <= reach * reach
 
 
 @inlined

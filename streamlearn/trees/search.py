@@ -44,6 +44,13 @@ class BallTreeSearch(BaseNN):
         self._features = Features(FEATURE_LIMIT)
         self._tree = BallTree()
         self._items: list[Any] = []  # a ring, by id
+        self._room: tuple[Array, Array] | None = None  # for the distances and ids of a search
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_room"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _room=None)
 
     @property
     def dist_func(self) -> Any:  # type: ignore[override]
@@ -81,8 +88,15 @@ class BallTreeSearch(BaseNN):
             row = features.read_new(x)[0]
             # A feature that no item has is equally far from them all.
             beyond, row = math.hypot(*row[len(features) :]), self._filled(row[: len(features)])
-        found, ids = self._tree._nearest(row[None], n_neighbors)
-        items, size, distances = self._items, self.window_size, found.tolist()[0]
+        items, size, room = self._items, self.window_size, self._room
+        if not items:
+            return [], []
+        count = min(n_neighbors, len(items))
+        if room is None or room[0].size != count:
+            room = self._room = np.empty((1, count)), np.empty((1, count), np.int64)
+        found, ids = room
+        self._tree._fill_nearest(row[None], found, ids)
+        distances = found.tolist()[0]
         if beyond:
             distances = [math.hypot(distance, beyond) for distance in distances]
         return [items[id % size] for id in ids.tolist()[0]], distances
