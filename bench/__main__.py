@@ -15,6 +15,12 @@ PARTS = [
     "supra",
     "affine",
     "rbf",
+    "classifier",
+    "mixtures",
+    "surface",
+    "trees",
+    "changes",
+    "forecast",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

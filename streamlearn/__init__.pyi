@@ -33,3 +33,6 @@ from .tracking.changes.detector import Change as Change
 from .tracking.changes.detector import ChangeDetector as ChangeDetector
 from .tracking.changes.features import TrendFeatures as TrendFeatures
 from .tracking.changes.forecast import TrendForecaster as TrendForecaster
+from .storage.saving import load as load
+from .storage.saving import save as save
+from .storage.saving import unpickle as unpickle

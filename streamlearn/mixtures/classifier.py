@@ -15,6 +15,7 @@ from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
 from streamlearn.mixtures.verdict import chances, learn, new_scales, new_work
 from streamlearn.mixtures.witnesses import new_witnesses, refit, with_room
 from streamlearn.numerics.compile import Array, Steady
+from streamlearn.storage.saving import Saved
 
 # More than this is nearly always a measurement or an id given as the label.
 CLASS_LIMIT = 1000
@@ -23,7 +24,7 @@ _SETTINGS = Settings(0, 0, strength=8.0, width=0.25, floor=1e-3, tails=8.0)
 _CHANCES, _LEARN = Steady(chances), Steady(learn)
 
 
-class MixtureClassifier(base.Classifier):
+class MixtureClassifier(Saved, base.Classifier):
     """A mixture of merging Gaussians for each class. It needs no scaler and no tuning.
 
     The Gaussians' evidence is weighed, by how well it has predicted, with that of the nearest

@@ -14,6 +14,7 @@ from streamlearn.mixtures.surface_cells import Cells, together
 from streamlearn.mixtures.surface_merge import patches_of
 from streamlearn.mixtures.surface_patches import Patch, Patches
 from streamlearn.numerics.compile import Array
+from streamlearn.storage.saving import Saved
 
 _MAX_FEATURES = 256
 _GROWTH = 5  # patches are refitted when the stream has grown by one part in this: fresher or faster
@@ -21,7 +22,7 @@ _LONGEST_WAIT = 20_000  # examples between refits, at the most
 _TRUST = 9  # partial examples for each whole one, beyond which they too shape the patches
 
 
-class ConstraintSurface(base.Transformer):
+class ConstraintSurface(Saved, base.Transformer):
     """Learns the curve or surface that the examples lie near, as flat patches.
 
     Examples gather in small cells, which merge best-first into patches for as long as those stay

@@ -13,6 +13,7 @@ from streamlearn.inputs.frames import Frame
 from streamlearn.inputs.settings import whole
 from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
 from streamlearn.numerics.compile import Array
+from streamlearn.storage.saving import Saved
 
 FORMS = ("round", "axis-aligned", "full")
 _ONE_GROUP = np.zeros(1, np.int64)
@@ -29,7 +30,7 @@ class GaussianPiece:
     covariance: Array
 
 
-class Mixture(base.Estimator):
+class Mixture(Saved, base.Estimator):
     """Learns one group of Gaussian pieces. `prior` holds further fields of their `Settings`."""
 
     _pool_kind = Gaussians

@@ -10,11 +10,12 @@ from river import base
 from streamlearn.inputs.features import Example, Features, read_target
 from streamlearn.inputs.frames import Frame, read_column
 from streamlearn.numerics.compile import Array
+from streamlearn.storage.saving import Saved
 
 FEATURE_LIMIT = 256
 
 
-class RowRegressor(base.Regressor):
+class RowRegressor(Saved, base.Regressor):
     """In a row, a missing feature is NaN."""
 
     def __init__(self) -> None:

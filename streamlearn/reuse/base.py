@@ -12,6 +12,7 @@ from streamlearn.inputs.frames import Frame, read_column
 from streamlearn.reuse.coder import Coder, named_targets
 from streamlearn.reuse.relevance import Relevance
 from streamlearn.reuse.supports import Supports
+from streamlearn.storage.saving import Saved
 
 # Target classifiers relabel the memory whenever the examples have grown by this share.
 _STALENESS = 0.25
@@ -30,7 +31,7 @@ def supports_for_checks() -> dict[str, Any]:
     return {"large": _total_is_large, "zero": _has_a_zero}
 
 
-class ReuseClassifier(base.Classifier):
+class ReuseClassifier(Saved, base.Classifier):
     """A subclass's `learn_one` reads the label, codes the example, and then calls `_count`."""
 
     def __init__(self, supports: Any, targets: Any = None, graded: bool = False) -> None:

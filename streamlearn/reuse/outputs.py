@@ -9,9 +9,10 @@ from streamlearn.inputs.features import Example
 from streamlearn.reuse.base import supports_for_checks
 from streamlearn.reuse.panel import Panel
 from streamlearn.reuse.supports import Supports
+from streamlearn.storage.saving import Saved
 
 
-class SupportOutputs(base.Transformer):
+class SupportOutputs(Saved, base.Transformer):
     """Replaces an example's features with each support's label. One that abstains is left out.
 
     Parameters

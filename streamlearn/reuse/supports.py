@@ -1,12 +1,17 @@
 """The frozen classifiers that a supra-classifier consults."""
 
 import inspect
+import math
 import sys
 from collections.abc import Hashable, Iterator, Mapping
 from copy import deepcopy
 from typing import Any, Self
 
+import numpy as np
+
 from streamlearn.reuse.linear import Linear, Stack, linear_form
+from streamlearn.storage.parts import name_of
+from streamlearn.storage.saving import Outside
 
 
 class Supports(Mapping[Hashable, Any]):
@@ -60,9 +65,30 @@ class Supports(Mapping[Hashable, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         return Supports, (self._models,)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For `save`, which stores a support that is not data by its name alone."""
+        models = {n: m if name_of(type(m)) else Outside(n, m) for n, m in self._models.items()}
+        return {"models": models, "prints": list(map(_print_of, self.forms))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        models = state["models"].items()
+        self.__init__({n: _frozen(n, m.model) if type(m) is Outside else m for n, m in models})  # type: ignore[misc]
+        for name, form, saved in zip(self.names, self.forms, state["prints"], strict=True):
+            found = _print_of(form)
+            if found[:-1] != saved[:-1] or not math.isclose(found[-1], saved[-1], rel_tol=1e-6):
+                raise ValueError(f"support {name!r} is not the one that it was saved with")
+
     def __repr__(self) -> str:
         shown = ", ".join(map(repr, self.names[:4]))
         return f"Supports({shown}{f' and {len(self) - 4} more' * (len(self) > 4)})"
+
+
+def _print_of(form: Linear | None) -> list[Any]:
+    """Enough to tell one linear support from another, but not from itself refitted elsewhere."""
+    if form is None:
+        return [0.0]
+    weights = np.abs(form.weights).ravel()
+    return [list(form.classes), float(weights @ np.sqrt(np.arange(1, len(weights) + 1)))]
 
 
 def width_of(model: Any) -> int | None:

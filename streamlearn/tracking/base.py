@@ -10,6 +10,7 @@ import numpy as np
 from streamlearn.inputs.clock import EXACT, FLOATS, INTEGERS, Clock, Duration, check_duration
 from streamlearn.inputs.settings import amount, whole
 from streamlearn.numerics.compile import Array
+from streamlearn.storage.saving import Saved
 from streamlearn.tracking.shelf import Shelf
 from streamlearn.tracking.window import WINDOW, Window
 
@@ -40,7 +41,7 @@ def _packed(numbers: list[Any], code: str) -> Array:
         return np.array(numbers, complex)
 
 
-class Tracker(ABC):
+class Tracker(Saved, ABC):
     def __init__(
         self,
         tolerance: float | None,

@@ -10,6 +10,7 @@ from streamlearn.inputs.settings import amount, whole
 from streamlearn.inputs.values import VALUE_LIMIT, as_value, as_values, within
 from streamlearn.numerics.arrays import grown
 from streamlearn.numerics.compile import Array, Steady
+from streamlearn.storage.saving import Saved
 from streamlearn.trees.build import merged_pairs
 from streamlearn.trees.nodes import NODE, NONE, attach, detach, join_all
 from streamlearn.trees.queries import (
@@ -45,7 +46,7 @@ def read_points(values: ArrayLike, name: str, dimensions: int, ranks: tuple[int,
     return array
 
 
-class BallTree:
+class BallTree(Saved):
     """Points or balls in a hierarchy of balls, built by best-first merging for least volume.
 
     The build takes close to O(n log n). Queries are exact and Euclidean, and balls are closed.

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from streamlearn.inputs.settings import share
 from streamlearn.numerics.compile import Array, kernel
+from streamlearn.storage.saving import Saved
 from streamlearn.trees.balltree import BallTree, read_numbers, read_points
 from streamlearn.trees.queries import CONTAINING, related
 
@@ -14,7 +15,7 @@ from streamlearn.trees.queries import CONTAINING, related
 ASYMMETRY = 1e-6
 
 
-class BumpTree:
+class BumpTree(Saved):
     """Weighted Gaussian densities in a `BallTree`, each in the ball outside which it is negligible.
 
     A bump is left out only where it is below `tolerance` times its own peak, so `evaluate` is

@@ -10,6 +10,7 @@ from river import base
 from streamlearn.inputs.clock import INTEGERS
 from streamlearn.inputs.values import VALUE_LIMIT, as_value, as_values
 from streamlearn.numerics.compile import Array, Steady, kernel
+from streamlearn.storage.saving import Saved
 from streamlearn.tracking.changes.history import History
 from streamlearn.tracking.changes.regime import FULL, REGIME, RING, SLOPE, watch
 from streamlearn.tracking.signal.pieces import Pieces
@@ -48,7 +49,7 @@ def _watch_many(regimes: Array, values: Array) -> tuple[int, int]:
     return len(values), 0
 
 
-class ChangeDetector(base.DriftDetector):
+class ChangeDetector(Saved, base.DriftDetector):
     """Says that a signal has changed, when, and how, whatever its units.
 
     A steady trend, a lone outlier and the signal's usual wandering are not changes. A stream of 0

@@ -11,6 +11,7 @@ from streamlearn.inputs.clock import INTEGERS, Clock, read_time
 from streamlearn.inputs.features import Example, check_example, feature_value
 from streamlearn.inputs.values import is_missing
 from streamlearn.numerics.instants import elapsed
+from streamlearn.storage.saving import Saved
 from streamlearn.tracking.changes.follower import Follower
 
 KEY_LIMIT = 10_000
@@ -44,7 +45,7 @@ class _Signal:
         return level, piece.slope * unit, (span + ahead) / unit, residual
 
 
-class TrendFeatures(base.Transformer):
+class TrendFeatures(Saved, base.Transformer):
     """Adds the level, slope, age and residual of the piece that a feature is on.
 
     They are named `{on}_level` and so on, and come from the examples learnt so far and this one.

@@ -16,6 +16,7 @@ from streamlearn.inputs.clock import INTEGERS
 from streamlearn.inputs.settings import whole
 from streamlearn.inputs.values import as_value
 from streamlearn.numerics.compile import Array, Record, Steady, helper, kernel, record
+from streamlearn.storage.saving import Saved
 from streamlearn.tracking.changes.follower import Follower
 
 _HORIZONS = (1, 2, 3, 5, 8, 12, 20, 32, 64, 128)
@@ -106,7 +107,7 @@ def _forecast(origins: Array, trusts: Array, at: int, missed: int, out: Array) -
 _LEARN, _FORECAST = Steady(_learn), Steady(_forecast)
 
 
-class TrendForecaster(Forecaster):
+class TrendForecaster(Saved, Forecaster):
     """Continues the current piece, damped by how long pieces have tended to last.
 
     It learns for each horizon how far to trust the piece over the last value, so on a random walk
