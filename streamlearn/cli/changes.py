@@ -6,11 +6,13 @@ from typing import Annotated
 import typer
 
 from streamlearn.cli import options
+from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
 from streamlearn.cli.source import open_source
 
 
+@reads_tables
 def changes(
     file: options.Input = Path("-"),
     time: options.Time = None,
@@ -25,8 +27,7 @@ def changes(
     plot: options.Plot = None,
     live: options.Live = False,
     row_numbers: options.RowNumbers = False,
-    header: options.Header = None,
-    separator: options.Separator = None,
+    dialect: Dialect = UNSTATED,
     quiet: options.Quiet = False,
 ) -> None:
     """Print each change in a signal's level or slope as soon as it is certain.
@@ -45,8 +46,7 @@ def changes(
         from streamlearn.cli.writer import Writer
 
         keys = () if by is None else (by,)
-        mark = options.separator_character(separator)
-        request = Request(time, values or (), keys, row_numbers, header, mark)
+        request = Request(time, values or (), keys, row_numbers, dialect)
         results = Results(output, plot, live, quiet)
         job = Segments if segments else Alerts
         run_job(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from streamlearn.cli.cells import ISO_DATE, MISSING, is_data
+from streamlearn.cli.dialect import UNSTATED, Dialect
 from streamlearn.cli.errors import OptionError, quoted
 
 TIME_NAME = re.compile(r"t|ts|time|date|date[ _]?time|time[ _]?stamp|epoch")
@@ -19,8 +20,7 @@ class Request:
     values: Sequence[str] = ()
     by: Sequence[str] = ()
     row_numbers: bool = False
-    header: bool | None = None
-    separator: str | None = None
+    dialect: Dialect = UNSTATED
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Columns:
 
 def is_header(row: Sequence[str], request: Request) -> bool:
     """Whether the first row names the columns."""
-    if request.header is not None:
-        return request.header
+    if request.dialect.header is not None:
+        return request.dialect.header
     data = [is_data(cell) for cell in row]
     words = {
         plain(cell)

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from streamlearn.cli import options
+from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
 from streamlearn.cli.options import CurveFormat, InputFormat
@@ -16,6 +17,7 @@ from streamlearn.cli.source import open_source
 Axes = tuple[str | None, str | None, str | None]
 
 
+@reads_tables
 def curve(
     file: Annotated[
         Path,
@@ -57,8 +59,7 @@ def curve(
     output: options.Output = None,
     plot: options.Plot = None,
     live: options.Live = False,
-    header: options.Header = None,
-    separator: options.Separator = None,
+    dialect: Dialect = UNSTATED,
     quiet: options.Quiet = False,
 ) -> None:
     """Track a pen stroke, an outline or a GPS trace as lines and Bezier curves.
@@ -79,7 +80,7 @@ def curve(
         )
     if input_form is not InputFormat.CSV:
         for_tables = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat, "ele": ele, "time": time}
-        others = {"by": by, "header": header is not None, "separator": separator, "follow": follow}
+        others = {"by": by, "follow": follow, **dict.fromkeys(dialect.given(), True)}
         if wrong := [name for name, value in {**for_tables, **others}.items() if value]:
             raise OptionError(f"--{wrong[0]} is for CSV input, and this is {input_form}")
     settings = Settings.of(tolerance, max_pieces, max_delay, max_gap)
@@ -89,9 +90,7 @@ def curve(
         from streamlearn.cli.curves.table import Reading
         from streamlearn.cli.loop import Results, run_job
 
-        request = Request(
-            time, pair, by or (), False, header, options.separator_character(separator)
-        )
+        request = Request(time, pair, by or (), False, dialect)
         reading = Reading(geographic, third, flat, not no_time)
         plan = Plan(input_form, request, reading, settings, bezier, form)
         results = Results(output, plot, live, quiet)

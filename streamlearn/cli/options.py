@@ -53,19 +53,13 @@ class InputFormat(StrEnum):
         return {each.value: each for each in cls}.get(form.value, cls.CSV)
 
 
-Input = Annotated[Path, Argument(metavar="FILE", help="A CSV file, gzipped or not; - is stdin.")]
+Input = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines or Parquet; - is stdin.")]
 Time = Annotated[str | None, Option(metavar="COL", help="The column of times.")]
 Values = Annotated[
     list[str] | None, Option("--value", metavar="COL", help="A column to track; may be repeated.")
 ]
 By = Annotated[str | None, Option(metavar="COL", help="Track each key in this column on its own.")]
 RowNumbers = Annotated[bool, Option("--row-numbers", help="Use row numbers, from 0, as times.")]
-Header = Annotated[
-    bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
-]
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="Comma, semicolon and tab are found without it.")
-]
 MaxDelay = Annotated[
     str | None, Option(metavar="D", help="Settle each point within this time: 90, 30s, 5min, 2h.")
 ]
@@ -95,14 +89,6 @@ def duration(text: str | None, option: str) -> int | float | timedelta | None:
         raise OptionError(
             f"{option} {quoted(text)} is not a duration such as 90, 30s, 5min or 2h"
         ) from None
-
-
-def separator_character(text: str | None) -> str | None:
-    if text in ("tab", r"\t"):
-        return "\t"
-    if text is not None and not re.fullmatch(r'[^\w"\r\n\x80-\U0010ffff]', text):
-        raise OptionError(f"--separator {quoted(text)} is not one punctuation mark, or tab")
-    return text
 
 
 def output_format(form: Format | None, output: Path | None) -> Format:

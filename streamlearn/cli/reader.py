@@ -59,7 +59,7 @@ class Reader:
 
     def __iter__(self) -> Iterator[Batch]:
         names, headed = None, True
-        for cells in Table(self._source, self._request.separator):
+        for cells in Table(self._source, self._request.dialect):
             if names is None:
                 names = cells.first_row()
                 if headed := self._is_header(names):

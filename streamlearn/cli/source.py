@@ -26,12 +26,17 @@ POLL_SECONDS = 0.01
 
 
 class Source:
-    """An open input. `live` says that it may have to be waited for."""
+    """An open input. `live` says that it may have to be waited for.
+
+    `restarts` counts the times that a followed file was rotated or truncated. Once it has gone up,
+    the rows come from the start of the new file, which `status` then describes.
+    """
 
     def __init__(self, file: FileIO, name: str, follow: bool, interrupt: Interrupt) -> None:
         self.name = name
         self.interrupt = interrupt
         self.status = os.fstat(file.fileno())
+        self.restarts = 0
         self._file = file
         self._follow = follow
         self._regular = stat.S_ISREG(self.status.st_mode)

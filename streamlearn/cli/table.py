@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamlearn.cli.dialect import UNSTATED, Dialect
 from streamlearn.cli.errors import CommandError, quoted
 from streamlearn.cli.source import Source
 
@@ -51,9 +52,9 @@ class Table:
     A fault is raised only after every row before it has been yielded.
     """
 
-    def __init__(self, source: Source, separator: str | None = None) -> None:
+    def __init__(self, source: Source, dialect: Dialect = UNSTATED) -> None:
         self._source = source
-        self._chosen_separator = separator
+        self._chosen_separator = dialect.separator
         self._separator = ","
         self._names: list[str] = []
         self._line = 1

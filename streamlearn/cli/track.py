@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from streamlearn.cli import options
+from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
 from streamlearn.cli.settings import Settings
 from streamlearn.cli.source import open_source
 
 
+@reads_tables
 def track(
     file: options.Input = Path("-"),
     time: options.Time = None,
@@ -37,8 +39,7 @@ def track(
     plot: options.Plot = None,
     live: options.Live = False,
     row_numbers: options.RowNumbers = False,
-    header: options.Header = None,
-    separator: options.Separator = None,
+    dialect: Dialect = UNSTATED,
     quiet: options.Quiet = False,
 ) -> None:
     """Print each piece of a signal as soon as it is final.
@@ -58,8 +59,7 @@ def track(
         from streamlearn.cli.writer import Writer
 
         keys = () if by is None else (by,)
-        mark = options.separator_character(separator)
-        request = Request(time, values or (), keys, row_numbers, header, mark)
+        request = Request(time, values or (), keys, row_numbers, dialect)
         results = Results(output, plot, live, quiet)
         run_job(
             source,
