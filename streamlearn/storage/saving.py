@@ -60,8 +60,11 @@ class _NotGiven(LookupError):
     pass
 
 
-def dumps(value: Any) -> bytes:
-    """The saved form of a model, or of any lists, dicts and arrays that hold some."""
+def dumps(value: Any, table: Any = None) -> bytes:
+    """The saved form of a model, or of any lists, dicts and arrays that hold some.
+
+    `table` is JSON that says how a table's columns became the model's features.
+    """
 
     def by_name(outside: Any) -> Any:
         if isinstance(outside, Outside):
@@ -72,11 +75,16 @@ def dumps(value: Any) -> bytes:
         )
 
     flatten = Flattener(by_name)
-    return pack({"model": flatten(value)}, flatten.arrays)
+    document = {"model": flatten(value)} | ({} if table is None else {"table": table})
+    return pack(document, flatten.arrays)
 
 
 def loads(data: bytes, supports: Any = None) -> Any:
     """The inverse of `dumps`. Its errors say "it" for the data."""
+    return _read(data, supports)[0]
+
+
+def _read(data: bytes, supports: Any) -> tuple[Any, Any]:
     given = supports if isinstance(supports, Mapping) else dict(enumerate(supports or ()))
 
     def by_name(node: Any) -> Any:
@@ -87,7 +95,7 @@ def loads(data: bytes, supports: Any = None) -> Any:
     try:
         document, arrays = unpack(data)
         build = Builder(arrays, by_name)
-        return build(document["model"])
+        return build(document["model"]), document.get("table")
     except _NotGiven as error:
         raise ValueError(*error.args) from None
     except (LookupError, TypeError, AttributeError, RecursionError, zlib.error) as error:
@@ -114,7 +122,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             f"save takes one of streamlearn's models, not a {type(model).__name__}: "
             "pickle a pipeline or a subclass"
         )
-    data = dumps(model)
+    save_with_table(model, None, path)
+
+
+def save_with_table(model: Any, table: Any, path: str | os.PathLike[str]) -> None:
+    """`save`, with the `table` of `dumps`."""
+    data = dumps(model, table)
     with atomic_write(Path(path).resolve()) as file:
         file.write(data)
 
@@ -124,10 +137,15 @@ def load(path: str | os.PathLike[str], supports: Any = None) -> Any:
 
     `supports` are those that the model was made with, in a dict by name or a list.
     """
+    return load_with_table(path, supports)[0]
+
+
+def load_with_table(path: str | os.PathLike[str], supports: Any = None) -> tuple[Any, Any]:
+    """The model, and the `table` that it was saved with, or None."""
     try:
         with open(path, "rb") as file:
             check_size(os.fstat(file.fileno()).st_size)
             read_header(start := file.read(32))
-            return loads(start + file.read(), supports)
+            return _read(start + file.read(), supports)
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
