@@ -9,6 +9,7 @@ from streamlearn.cli import options
 from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
+from streamlearn.cli.resuming.request import State, StateRequest
 from streamlearn.cli.source import open_source
 
 
@@ -24,6 +25,7 @@ def changes(
     follow: options.Follow = False,
     form: options.Form = None,
     output: options.Output = None,
+    state: State = None,
     plot: options.Plot = None,
     live: options.Live = False,
     row_numbers: options.RowNumbers = False,
@@ -48,10 +50,19 @@ def changes(
         keys = () if by is None else (by,)
         request = Request(time, values or (), keys, row_numbers, dialect)
         results = Results(output, plot, live, quiet)
+        resumable = StateRequest.of(
+            state,
+            command="changes",
+            request=request,
+            segments=segments,
+            form=form,
+            drawn=results.drawn,
+        )
         job = Segments if segments else Alerts
         run_job(
             source,
             results,
+            resumable,
             lambda out, window: job(
                 source, request, Writer(out, form), window if results.drawn else None
             ),

@@ -11,6 +11,7 @@ from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
 from streamlearn.cli.options import CurveFormat, InputFormat
+from streamlearn.cli.resuming.request import State, StateRequest
 from streamlearn.cli.settings import Settings
 from streamlearn.cli.source import open_source
 
@@ -57,6 +58,7 @@ def curve(
         CurveFormat | None, Option("--format", help="By default from --output's suffix, or jsonl.")
     ] = None,
     output: options.Output = None,
+    state: State = None,
     plot: options.Plot = None,
     live: options.Live = False,
     dialect: Dialect = UNSTATED,
@@ -80,7 +82,12 @@ def curve(
         )
     if input_form is not InputFormat.CSV:
         for_tables = {"x": x, "y": y, "z": z, "lon": lon, "lat": lat, "ele": ele, "time": time}
-        others = {"by": by, "follow": follow, **dict.fromkeys(dialect.given(), True)}
+        others = {
+            "by": by,
+            "follow": follow,
+            "state": state,
+            **dict.fromkeys(dialect.given(), True),
+        }
         if wrong := [name for name, value in {**for_tables, **others}.items() if value]:
             raise OptionError(f"--{wrong[0]} is for CSV input, and this is {input_form}")
     settings = Settings.of(tolerance, max_pieces, max_delay, max_gap)
@@ -94,9 +101,17 @@ def curve(
         reading = Reading(geographic, third, flat, not no_time)
         plan = Plan(input_form, request, reading, settings, bezier, form)
         results = Results(output, plot, live, quiet)
+        resumable = StateRequest.of(
+            state,
+            command="curve",
+            plan=plan,
+            drawn=results.drawn,
+            in_file_order=plan.in_file_order(source),
+        )
         run_job(
             source,
             results,
+            resumable,
             lambda out, window: Curves(source, plan, out, window if results.drawn else None),
         )
     if interrupt:

@@ -39,6 +39,7 @@ class Watch:
 class _Detectors(SignalJob[Watch]):
     reader_type = HoleReader
     noun: str
+    resumed = (*SignalJob.resumed, "_written")
     _written = 0
 
     def warm_up(self) -> None:

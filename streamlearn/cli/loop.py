@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,8 @@ from streamlearn.cli.errors import CommandError
 from streamlearn.cli.live import LiveWindow
 from streamlearn.cli.notices import compile_notice, progress_bar
 from streamlearn.cli.reader import Batch
+from streamlearn.cli.resuming.request import StateRequest
+from streamlearn.cli.resuming.session import Resumable, Session
 from streamlearn.cli.source import Source
 
 # Enough for every stage of a tracker to run once.
@@ -31,7 +34,7 @@ class Results:
         return self.live or self.plot is not None
 
 
-class Job(Protocol):
+class Job(Resumable, Protocol):
     """What one command does with its input."""
 
     def warm_up(self) -> None:
@@ -39,37 +42,47 @@ class Job(Protocol):
 
     def batches(self) -> Iterable[Batch]: ...
 
-    def update(self, batch: Batch) -> None:
-        """Track a batch, and write what it settles."""
-
-    def finish(self) -> None:
-        """Settle what is open, and write the rest."""
-
     def plot(self, path: Path, title: str) -> None: ...
 
     def summary(self) -> str: ...
 
 
 def run_job(
-    source: Source, results: Results, new_job: Callable[[Destination, LiveWindow], Job]
+    source: Source,
+    results: Results,
+    state: StateRequest | None,
+    new_job: Callable[[Destination, LiveWindow], Job],
 ) -> None:
     """Track a source until it ends, is interrupted or turns out to be bad."""
-    check_targets(source.status, {"--output": results.output, "--plot": results.plot})
-    destination, window = Destination(results.output), LiveWindow(source.name, results.live)
+    targets = {"--output": results.output, "--plot": results.plot}
+    check_targets(source.status, targets | {"--state": state.path if state else None})
+    session = Session(state, source, results.output) if state else None
+    destination = session.destination if session else Destination(results.output)
+    window = LiveWindow(source.name, results.live)
     job = new_job(destination, window)
     # Pieces printed to the terminal would tear the bar, and show progress well enough.
     bar_wanted = not results.quiet and (results.output is not None or not sys.stdout.isatty())
     try:
-        with compile_notice(), window, destination, progress_bar(source, bar_wanted) as advance:
+        with (
+            session.holding(job) if session else nullcontext(),
+            compile_notice(),
+            window,
+            destination,
+            progress_bar(source, bar_wanted) as advance,
+        ):
             if source.live:
                 job.warm_up()
-            _run(job, window, advance)
+            if session:
+                session.run(window.watching(job.batches()), advance)
+            else:
+                _run(job, window, advance)
     except BrokenPipeError:
         return
     if results.plot:
         job.plot(results.plot, source.name)
     if not results.quiet:
-        print(job.summary(), file=sys.stderr)
+        paused = session.paused if session else None
+        print(paused or job.summary(), file=sys.stderr)
 
 
 def _run(job: Job, window: LiveWindow, advance: Callable[[], None]) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from streamlearn.cli.cells import DateStyle
+from streamlearn.cli.columns import Columns as InputColumns
 from streamlearn.cli.columns import Request
 from streamlearn.cli.live import LiveWindow
 from streamlearn.cli.reader import Batch, Key, Reader
@@ -42,6 +43,7 @@ class SignalJob(Generic[T]):
 
     reader_type: ClassVar[type[Reader]] = Reader
     time_fields: ClassVar[tuple[str, ...]] = ("start", "end")
+    resumed: ClassVar[tuple[str, ...]] = ("_all", "_tally", "_time_type", "_dates", "_writer")
 
     def __init__(
         self, source: Source, request: Request, writer: Writer, window: LiveWindow | None
@@ -55,6 +57,10 @@ class SignalJob(Generic[T]):
         self._tally = Tally()
         self._time_type: np.dtype[Any] = np.dtype(np.int64)
         self._dates: DateStyle | None = None
+
+    @property
+    def columns(self) -> InputColumns | None:
+        return self._reader.columns
 
     def batches(self) -> Iterable[Batch]:
         return self._reader

@@ -9,6 +9,7 @@ from streamlearn.cli import options
 from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
+from streamlearn.cli.resuming.request import State, StateRequest
 from streamlearn.cli.settings import Settings
 from streamlearn.cli.source import open_source
 
@@ -36,6 +37,7 @@ def track(
     follow: options.Follow = False,
     form: options.Form = None,
     output: options.Output = None,
+    state: State = None,
     plot: options.Plot = None,
     live: options.Live = False,
     row_numbers: options.RowNumbers = False,
@@ -61,9 +63,20 @@ def track(
         keys = () if by is None else (by,)
         request = Request(time, values or (), keys, row_numbers, dialect)
         results = Results(output, plot, live, quiet)
+        resumable = StateRequest.of(
+            state,
+            command="track",
+            request=request,
+            settings=settings,
+            joined=joined,
+            max_degree=max_degree,
+            form=form,
+            drawn=results.drawn,
+        )
         run_job(
             source,
             results,
+            resumable,
             lambda destination, window: (JoinedSignals if joined else Signals)(
                 source,
                 request,

@@ -16,6 +16,8 @@ SIGNED_NUMBER = r"^[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 class Writer:
     """Writes frames of the same columns one after another, as one table."""
 
+    resumed = ("_started",)
+
     def __init__(self, destination: Destination, form: Format) -> None:
         self._destination = destination
         self._form = form

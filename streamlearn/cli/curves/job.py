@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from streamlearn import CurveTracker
 from streamlearn.cli.cells import DateStyle
-from streamlearn.cli.columns import Request, listing
+from streamlearn.cli.columns import Columns, Request, listing
 from streamlearn.cli.curves.document import Document
 from streamlearn.cli.curves.geojson import GeoJsonDocument
 from streamlearn.cli.curves.gpx import GpxDocument
@@ -54,6 +54,10 @@ class Plan:
     bezier: bool
     form: CurveFormat
 
+    def in_file_order(self, source: Source) -> bool:
+        """Whether kept rows wait for the end, so that those of several curves stay in order."""
+        return self.form is CurveFormat.CSV and bool(self.request.by) and not source.live
+
 
 @dataclass
 class Curve:
@@ -93,6 +97,8 @@ class Taken:
 class Curves:
     """Feeds batches to the trackers, and writes the pieces that each batch settled."""
 
+    resumed = ("_open", "_held", "_needed", "_dates", "_sketch", "_tally", "_output")
+
     def __init__(
         self, source: Source, plan: Plan, destination: Destination, window: LiveWindow | None
     ) -> None:
@@ -104,7 +110,7 @@ class Curves:
         self._document = self._points if isinstance(self._points, Document) else None
         lines = self._document.lines if self._document else []
         self._line_numbers: dict[Key, int] = {line.key: n for n, line in enumerate(lines)}
-        self._output = self._new_output(destination, source.live)
+        self._output = self._new_output(destination, source)
         self._open: dict[Key, Curve] = {}
         self._held: Rows | None = None
         self._needed = 0
@@ -112,12 +118,12 @@ class Curves:
         self._sketch: CurveSketch | None = None
         self._tally = Tally()
 
-    def _new_output(self, destination: Destination, live: bool) -> Output:
+    def _new_output(self, destination: Destination, source: Source) -> Output:
         form, points = self._plan.form, self._points
         if form is CurveFormat.JSONL:
             return PieceLines(destination, points)
         if form is CurveFormat.CSV:
-            return KeptRows(destination, points, at_end=bool(self._plan.request.by) and not live)
+            return KeptRows(destination, points, at_end=self._plan.in_file_order(source))
         if form is CurveFormat.SVG:
             return SvgOutput(destination, points)
         return DocumentOutput(destination, points, form, self._refit)
@@ -136,6 +142,10 @@ class Curves:
         tracker.update_many(np.column_stack([t, np.sin(t / 50) * 10]) * min(size, 1e90))
         tracker.finish()
         tracker.take_settled().columns()
+
+    @property
+    def columns(self) -> Columns:
+        return self._points.layout.columns
 
     def batches(self) -> Iterator[Batch]:
         return iter(self._points)

@@ -27,6 +27,8 @@ class Output(Protocol):
 class PieceLines:
     """A line of JSON for each piece, as it settles."""
 
+    resumed = ("_writer",)
+
     def __init__(self, destination: Destination, points: Points) -> None:
         self._writer = Writer(destination, Format.JSONL)
         self._points = points
@@ -95,6 +97,8 @@ def _properties(points: Points) -> dict[str, pl.Series]:
 class KeptRows:
     """The rows that are vertices: as they settle, or else at the end, in the input's order."""
 
+    resumed = ("_writer", "_waiting", "_headed")
+
     def __init__(self, destination: Destination, points: Points, at_end: bool) -> None:
         self._writer = Writer(destination, Format.CSV)
         self._points = points
@@ -132,6 +136,8 @@ class KeptRows:
 
 class DocumentOutput:
     """GPX or GeoJSON, written at the end: the input itself, pruned, if it has that format."""
+
+    resumed = ("_parts", "_curves", "_dates")
 
     def __init__(
         self, destination: Destination, points: Points, form: CurveFormat, refit: Refit

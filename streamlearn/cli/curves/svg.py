@@ -34,6 +34,8 @@ Floats = NDArray[np.float64]
 class SvgOutput:
     """Written at the end, with y upwards. Longitudes and latitudes become a map in metres."""
 
+    resumed = ("_curves",)
+
     def __init__(self, destination: Destination, points: Points) -> None:
         self._destination = destination
         self._points = points
