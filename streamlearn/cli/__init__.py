@@ -11,6 +11,8 @@ from streamlearn.cli.changes import changes
 from streamlearn.cli.curve import curve
 from streamlearn.cli.demo import demo
 from streamlearn.cli.errors import CommandError
+from streamlearn.cli.learn import learn
+from streamlearn.cli.predict import predict
 from streamlearn.cli.track import track
 
 app = typer.Typer(
@@ -24,6 +26,8 @@ app = typer.Typer(
 app.command()(track)
 app.command()(curve)
 app.command()(changes)
+app.command()(learn)
+app.command()(predict)
 app.command()(demo)
 
 

@@ -1,0 +1,1 @@
+"""What `learn` and `predict` are made of. `plan`, `encoding` and `models` do no reading."""
