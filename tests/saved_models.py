@@ -13,11 +13,11 @@ SAVED = Path(__file__).parent / "saved"
 
 
 def large(x):
-    return x["a"] + x["b"] > 0
+    return int(x["a"] + x["b"] > 0)
 
 
 def quadrant(x):
-    return f"{x['a'] > 0} {x['b'] > 0}"
+    return 2 * (x["a"] > 0) + (x["b"] > 0)
 
 
 SUPPORTS = {"large": large, "quadrant": quadrant}

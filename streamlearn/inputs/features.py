@@ -95,6 +95,9 @@ class Features:
         if len(self.names) > 1:
             self._pick = itemgetter(*self.names)
 
+    def find(self, names: Iterable[Hashable]) -> Array:
+        return np.array([self.positions[name] for name in names], int)
+
     def read(self, x: Example) -> Array:
         """The known features. Any others are checked, and left out."""
         row = self.read_plain(x)

@@ -11,9 +11,10 @@ from river import base
 from streamlearn.inputs.features import Example, Features, read_label
 from streamlearn.inputs.frames import Frame, read_column
 from streamlearn.inputs.settings import whole
+from streamlearn.inputs.shards import check_alike, fair_sample
 from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
 from streamlearn.mixtures.verdict import chances, learn, new_scales, new_work
-from streamlearn.mixtures.witnesses import new_witnesses, refit, with_room
+from streamlearn.mixtures.witnesses import CAPACITY, new_witnesses, refit, with_room
 from streamlearn.numerics.compile import Array, Steady
 from streamlearn.storage.saving import Saved
 
@@ -111,6 +112,48 @@ class MixtureClassifier(Saved, base.Classifier):
             return frame.series([None] * len(frame))
         return frame.series([self._classes[at] for at in table.argmax(axis=1).tolist()])
 
+    @property
+    def n_examples(self) -> int:
+        """Examples learnt so far, those of merged models included."""
+        return self._pool.seen
+
+    def merge(self, other: "MixtureClassifier") -> None:
+        """Take in what another model has learnt, within this one's budget. It is left as it was."""
+        check_alike(self, other, ["pieces_per_class"])
+        self._check_classes(other._classes)
+        if not other._classes:
+            return
+        classes = list(dict.fromkeys(self._classes + other._classes))
+        positions = {label: at for at, label in enumerate(classes)}
+        groups = np.array([positions[label] for label in other._classes])
+        pool, features = self._pool.merged(self._features, other._pool, other._features, groups)
+        parts = (model._remembered(features, positions) for model in (self, other))
+        rows, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+        chosen = fair_sample(weights, CAPACITY)
+        chosen = chosen[fair_sample(np.ones(len(chosen)), CAPACITY)]
+        self._pool, self._features, self._classes, self._positions = (
+            pool,
+            features,
+            classes,
+            positions,
+        )
+        # Ranks, and the weights of the evidence, held only for a shard's own part.
+        self._known, self._scales = new_witnesses(), new_scales()
+        self._make_room()
+        self._learn(rows[chosen], labels[chosen], new=False)
+
+    def _remembered(
+        self, features: Features, positions: dict[Any, int]
+    ) -> tuple[Array, Array, Array]:
+        """Its examples in other features and classes, and how much each deserves to be kept."""
+        known, held = self._known, self._known.tally["held"][0]
+        rows, own = np.full((held, len(features)), np.nan), known.labels[:held]
+        rows[:, features.find(self._features.names)] = known.rows[:held]
+        labels = np.array([positions[label] for label in self._classes], int)[own]
+        seen = self._pool.state.groups["seen"][own]
+        rarity = np.maximum(self._pool.seen / (2 * len(positions) * seen), 1)
+        return rows, labels, rarity * seen / known.classes["held"][own]
+
     def _chances(self, rows: Array) -> Array:
         out = np.empty((len(rows), len(self._classes)))
         if self._classes:
@@ -133,17 +176,15 @@ class MixtureClassifier(Saved, base.Classifier):
         self._known.tally["next_refit"] = 0
         self._make_room()
 
-    def _learn(self, rows: Array, labels: Array) -> None:
-        while (
-            done := _LEARN.call(
-                self._pool.state, self._known, self._scales, self._work, rows, labels
-            )
-        ) < 0:
+    def _learn(self, rows: Array, labels: Array, new: bool = True) -> None:
+        state = self._pool.state, self._known, self._scales, self._work
+        while (done := _LEARN.call(*state, rows, labels, new)) < 0:
             self._pool.tidy(int(labels[-done - 1]))
             if self._known.tally["seen"][0] >= self._known.tally["next_refit"][0]:
                 refit(self._known)
                 self._make_room()
             rows, labels = rows[-done:], labels[-done:]
+            state = self._pool.state, self._known, self._scales, self._work
 
     def _make_room(self) -> None:
         tally = self._known.tally[0]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
@@ -98,14 +98,24 @@ class MixtureClusterer(Mixture, base.Clusterer):
         groups = self._clusters.log_sums(rows).argmax(axis=1)
         return frame.series(np.array(self._ids, np.int64)[groups])
 
+    def merge(self, other: Self) -> None:
+        """Take in another's pieces and find the clusters again. This model's keep their ids."""
+        super().merge(other)
+        if self._pool.seen:
+            self._choose_shapes()
+            self._review()
+
+    def _choose_shapes(self, extra: int = 0) -> None:
+        few = len(self._features) + extra <= _FULL_UP_TO
+        self._pool.state.settings["richest"] = FULL if few else AXES
+
     def _learn(self, rows: Array, new: list[Hashable], groups: Array) -> None:
         if not new and len(rows) < self._until_review:
             self._pool.add(rows, groups)
             self._until_review -= len(rows)
             return
         if new:
-            few = rows.shape[1] <= _FULL_UP_TO
-            self._pool.state.settings["richest"] = FULL if few else AXES
+            self._choose_shapes(len(new))
             self._until_review = 1
         while len(rows) >= (due := self._until_review):
             super()._learn(rows[:due], new, groups[:due])

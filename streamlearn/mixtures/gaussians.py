@@ -1,13 +1,15 @@
 """A pool of Gaussian pieces in groups, each of which is a mixture within its own budget."""
 
 import math
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from streamlearn.inputs.features import past_values
+from streamlearn.inputs.features import Features, past_values
+from streamlearn.inputs.shards import lacking, stand_ins
 from streamlearn.merging.merger import Merger
 from streamlearn.merging.nearest import Nearest
 from streamlearn.merging.stopping import Budget, Rule
@@ -26,7 +28,7 @@ from streamlearn.mixtures.shapes import (
 )
 from streamlearn.numerics.arrays import grown
 from streamlearn.numerics.compile import Array, Steady
-from streamlearn.numerics.moments import Moments, scales_of
+from streamlearn.numerics.moments import Moments, add_row, scales_of, spread_of
 
 FEATURE_LIMIT = 256
 _INTERVAL = 2000  # the most examples between refreshes of the scales
@@ -111,17 +113,57 @@ class Gaussians:
 
     def widen(self, values: Array) -> None:
         """Take on new features, given their first values."""
-        state, dims = self.state, len(self.state.scales) + len(values)
-        past = past_values(values) if self.seen else values
+        self._add_axes(past_values(values) if self.seen else values)
+        if self.seen:
+            self.rescale()
+            self.state.settings["next_refresh"] = self.seen + 8
+
+    def merged(self, features: Features, other: "Gaussians", known: Features, groups: Array) -> Any:
+        """A pool and its features with the pieces of another, whose group g is `groups[g]` here."""
+        sides = (deepcopy(self), deepcopy(features)), (deepcopy(other), deepcopy(known))
+        for (pool, own), source, names in zip(sides, (other, self), (known, features), strict=True):
+            new = lacking(own, names)
+            means, variances = spread_of(source.state.moments, WHOLE, names.find(new))
+            past, axes = stand_ins(means, variances), len(own) + np.arange(len(new))
+            pool._add_axes(past)
+            counts, _, scatters = pool.state.moments
+            scatters[:, axes, axes] = np.outer(counts, variances * (past == means))
+            own.adopt(new)
+        (ours, features), (theirs, known) = sides
+        if theirs.seen:
+            ours._take(theirs, known.find(features.names), groups)
+        return ours, features
+
+    def _take(self, other: "Gaussians", order: Array, groups: Array) -> None:
+        count, theirs = other.rows.stop - FIRST, other.state
+        self.make_room(count + 1)
+        self.ensure_groups(int(groups.max()) + 1)
+        state, new = self.state, slice(self.rows.stop, self.rows.stop + count)
+        moments, settings = theirs.moments.along(order), state.settings[0]
+        add_row(state.moments, WHOLE, moments, WHOLE, 1.0)
+        for ours, added in zip(
+            (*state.moments, state.pieces), (*moments, theirs.pieces), strict=True
+        ):
+            ours[new] = added[other.rows]
+        state.pieces["group"][new] = groups[state.pieces["group"][new]]
+        for name in ("pieces", "seen"):
+            state.groups[name][groups] += theirs.groups[name]
+            settings[name] += theirs.settings[name][0]
+        surprises = state.groups["surprise"]
+        surprises[groups] = np.maximum(surprises[groups], theirs.groups["surprise"])
+        settings.refreshed = settings.seen
+        self._refresh()
+        for group in groups.tolist():
+            self.merge_group(group, Budget(int(growth.most_pieces(settings, state.groups[group]))))
+
+    def _add_axes(self, past: Array) -> None:
+        state, dims = self.state, len(self.state.scales) + len(past)
         self.state = State(
             *(state.settings, state.moments.with_axes(len(state.scales), past)),
             *(state.pieces, state.groups, np.append(state.origin, past)),
             *(grown(state.scales, (dims,), 1), np.eye(dims), grown(state.centres, (0, dims))),
             *(grown(state.whiteners, (0, dims, dims)), *_room(dims)),
         )
-        if self.seen:
-            self.rescale()
-            self.state.settings["next_refresh"] = self.seen + 8
 
     def ensure_groups(self, count: int) -> None:
         self.state = self.state._replace(groups=grown(self.state.groups, (count,)))

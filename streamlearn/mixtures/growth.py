@@ -28,12 +28,15 @@ _LATITUDE = 4.0  # a feature may stray this many times as far as `tame` allows b
 
 
 @inlined
+def most_pieces(settings: Record, group: Record) -> int:
+    """Pieces pile up a little over the budget, so that they can merge several at a time."""
+    young = group.seen <= settings.remembered
+    return settings.remembered if young else settings.budget + settings.budget // 4 + 1
+
+
+@inlined
 def crowded(settings: Record, group: Record) -> bool:
-    return group.pieces > (
-        settings.remembered
-        if group.seen <= settings.remembered
-        else settings.budget + settings.budget // 4 + 1
-    )
+    return group.pieces > most_pieces(settings, group)
 
 
 @helper
@@ -45,6 +48,21 @@ def _likeliest(state: State, group: int, missing: int) -> tuple[int, float]:
             if own_height > height:
                 best, height, squared = at, own_height, own_squared
     return best, squared
+
+
+@helper
+def flattery(state: State, group: int) -> float:
+    """How much higher a group's log density at `PLACE` is for holding that very example."""
+    settings, dims, missing = state.settings[0], len(state.scales), 0
+    for j in range(dims):
+        missing += math.isnan(state.vectors[PLACE, j])
+    at, squared = _likeliest(state, group, missing)
+    count = state.moments.counts[at]
+    stretch = count / max(count - 1, 0.5)
+    leverage = min(squared * stretch / (count - 1 + settings.strength), 0.9)
+    without = squared * stretch**2 / (1 - leverage)
+    fall = math.log((settings.tails + without) / (settings.tails + squared))
+    return ((settings.tails + dims - missing) * fall + math.log(1 - leverage)) / 2
 
 
 @helper

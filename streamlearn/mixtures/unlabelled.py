@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
@@ -11,6 +11,7 @@ from river import base
 from streamlearn.inputs.features import Example, Features
 from streamlearn.inputs.frames import Frame
 from streamlearn.inputs.settings import whole
+from streamlearn.inputs.shards import check_alike
 from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
 from streamlearn.numerics.compile import Array
 from streamlearn.storage.saving import Saved
@@ -49,6 +50,11 @@ class Mixture(Saved, base.Estimator):
         return False
 
     @property
+    def n_examples(self) -> int:
+        """Examples learnt so far, those of merged models included."""
+        return self._pool.seen
+
+    @property
     def pieces(self) -> list[GaussianPiece]:
         """The components, heaviest first."""
         pool, names = self._pool, self._features.names
@@ -69,6 +75,14 @@ class Mixture(Saved, base.Estimator):
         """`learn_one` on each row of a data frame. If any row is bad, none is learnt."""
         for _, rows, new in Frame(X).batches(self._features):
             self._learn(rows, new, np.zeros(len(rows), np.int64))
+
+    def merge(self, other: Self) -> None:
+        """Take in what another model has learnt, within this one's budget. It is left as it was."""
+        check_alike(self, other, ["max_pieces"])
+        pool, self._features = self._pool.merged(
+            self._features, other._pool, other._features, _ONE_GROUP
+        )
+        self._pool = pool
 
     def _learn(self, rows: Array, new: list[Hashable], groups: Array) -> None:
         if new:

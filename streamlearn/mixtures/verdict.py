@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlearn.mixtures.growth import add_rows
+from streamlearn.mixtures.growth import add_rows, flattery
 from streamlearn.mixtures.shapes import State, log_sums
 from streamlearn.mixtures.witnesses import KNOTS, Witnesses, rank, remember
 from streamlearn.numerics.compile import Array, helper, inlined, kernel
@@ -110,8 +110,13 @@ def _knot(position: float) -> tuple[int, float]:
 
 
 @helper
-def _hear(pool: State, known: Witnesses, scales: Scales, work: Work, row: Array) -> None:
-    """Write the evidence and the chances for a row, unless it is the one last asked about."""
+def _hear(
+    pool: State, known: Witnesses, scales: Scales, work: Work, row: Array, holder: int
+) -> None:
+    """Write the evidence and the chances for a row, unless it is the one last asked about.
+
+    `holder` is the class whose Gaussians have learnt the row already, or -1.
+    """
     asked, evidence, classes = work.asked, work.evidence, known.classes
     same = asked[-1] == 1
     for k in range(len(row)):
@@ -123,6 +128,8 @@ def _hear(pool: State, known: Witnesses, scales: Scales, work: Work, row: Array)
     for k in range(len(row)):
         work.ranks[k] = rank(known.edges[k], row[k])
     log_sums(pool, row, evidence[GAUSSIAN])
+    if holder >= 0:
+        evidence[GAUSSIAN, holder] -= flattery(pool, holder)
     _ask_neighbours(known, work, row)
     for c in range(len(classes)):
         evidence[LINE, c], evidence[CURVES, c] = classes[c].bias, 0.0
@@ -153,7 +160,7 @@ def chances(
     pool: State, known: Witnesses, scales: Scales, work: Work, rows: Array, out: Array
 ) -> None:
     for i in range(len(rows)):
-        _hear(pool, known, scales, work, rows[i])
+        _hear(pool, known, scales, work, rows[i], -1)
         for c in range(len(known.classes)):
             out[i, c] = work.evidence[KINDS, c]
 
@@ -197,14 +204,17 @@ def _bend_curves(known: Witnesses, work: Work, row: Array, label: int) -> None:
 
 @kernel
 def learn(
-    pool: State, known: Witnesses, scales: Scales, work: Work, rows: Array, labels: Array
+    pool: State, known: Witnesses, scales: Scales, work: Work, rows: Array, labels: Array, new: bool
 ) -> int:
-    """Learn until something is due. Returns how many rows that took, negated if it is."""
+    """Learn until something is due. Returns how many rows that took, negated if it is.
+
+    Rows that are not `new` are in the Gaussians already.
+    """
     tally, classes = known.tally[0], known.classes
     for i in range(len(rows)):
         row, label = rows[i], labels[i]
         if tally.seen:
-            _hear(pool, known, scales, work, row)
+            _hear(pool, known, scales, work, row, -1 if new else label)
             if classes[label].held:
                 _reweigh(scales, work, label)
             _bend_curves(known, work, row, label)
@@ -212,6 +222,7 @@ def learn(
         for c in range(len(classes)):
             classes[c].lately += ((c == label) - classes[c].lately) / _LATELY
         work.asked[-1], tally.last, tally.seen = 0, label, tally.seen + 1
-        if add_rows(pool, rows[i : i + 1], labels[i : i + 1]) < 0 or tally.seen >= tally.next_refit:
+        due = new and add_rows(pool, rows[i : i + 1], labels[i : i + 1]) < 0
+        if due or tally.seen >= tally.next_refit:
             return -(i + 1)
     return len(rows)

@@ -26,12 +26,22 @@ class Moments(NamedTuple):
     def with_room(self, size: int) -> "Moments":
         return Moments(*(grown(array, (size, *array.shape[1:])) for array in self))
 
+    def along(self, axes: Array) -> "Moments":
+        """A copy with its axes in another order."""
+        arrays = self.counts, self.means[:, axes], self.scatters[:, axes][:, :, axes]
+        return Moments(*(np.array(array, order="C") for array in arrays))
+
     def with_axes(self, at: int, values: Array) -> "Moments":
         """Insert axes on which every example so far had these values."""
         places = [at] * len(values)
         scatters = np.insert(np.insert(self.scatters, places, 0, axis=1), places, 0, axis=2)
         means = np.insert(self.means, places, values, axis=1)
         return Moments(self.counts, np.ascontiguousarray(means), np.ascontiguousarray(scatters))
+
+
+def spread_of(moments: Moments, at: int, axes: Array) -> tuple[Array, Array]:
+    """A row's means and variances along some axes."""
+    return moments.means[at, axes], moments.scatters[at, axes, axes] / (moments.counts[at] or 1)
 
 
 def scales_of(moments: Moments, at: int) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,13 @@ import numpy as np
 
 from streamlearn.inputs.features import Example, past_values
 from streamlearn.inputs.settings import share, whole
+from streamlearn.inputs.shards import check_alike, lacking, stand_ins
 from streamlearn.numerics.compile import Array, Steady
+from streamlearn.numerics.moments import spread_of
 from streamlearn.regression.affine_learn import learn_rows
 from streamlearn.regression.affine_metric import refresh_metric
 from streamlearn.regression.affine_predict import fit, predict_rows
+from streamlearn.regression.affine_shards import pooled
 from streamlearn.regression.affine_state import (
     FIRST,
     POINT,
@@ -97,6 +101,11 @@ class AffineRegressor(RowRegressor):
         self._make_work()
 
     @property
+    def n_examples(self) -> int:
+        """Examples learnt so far, those of merged models included."""
+        return int(self._state.tally["seen"][0])
+
+    @property
     def pieces(self) -> list[AffinePiece]:
         """The local maps, largest first."""
         rows = range(FIRST, FIRST + self._state.tally["pieces"][0])
@@ -141,6 +150,22 @@ class AffineRegressor(RowRegressor):
             )
             lines.append(f"  {shares[k]:.0%} from {count:.0f} examples with mean target {mean:.6g}")
         return "\n".join(lines)
+
+    def merge(self, other: "AffineRegressor") -> None:
+        """Take in what another model has learnt, within this one's budget. It is left as it was."""
+        check_alike(self, other, ["max_pieces"])
+        ours, theirs = deepcopy(self), deepcopy(other)
+        if not theirs.n_examples:
+            return
+        for model, source in ((ours, other), (theirs, self)):
+            names = lacking(model._features, source._features)
+            past = stand_ins(*spread_of(source._state.moments, WHOLE, source._features.find(names)))
+            model._state = widened(model._state, past)
+            model._features.adopt(names)
+        order = theirs._features.find(ours._features.names)
+        self._state = pooled(ours._state, theirs._state, order, self.max_pieces)
+        self._features = ours._features
+        self._make_work()
 
     def _piece(self, row: int) -> AffinePiece:
         state, names = self._state, self._features.names

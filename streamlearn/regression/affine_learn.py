@@ -134,6 +134,20 @@ def regroup(state: State, work: Work) -> None:
 
 
 @kernel
+def rehearse(state: State, work: Work) -> None:
+    """Score the prediction of each remembered example, with that example out of sight."""
+    forecast, dims = work.forecast[0], len(state.origin)
+    for at in range(min(state.tally[0].seen, RECENT) if dims else 0):
+        row, y, place = state.recent[at, :dims], state.recent[at, dims], state.places[0, at]
+        forecast.valid, state.places[0, at] = False, math.inf
+        predict(state, work, row)
+        state.places[0, at] = place
+        remember(state.echoes, state.loudness, row, y - forecast.pooled)
+        _score(state, work, forecast, y, y)
+    forecast.valid = False
+
+
+@kernel
 def learn_rows(state: State, work: Work, rows: Array, targets: Array) -> int:
     """Learn until a refresh is due. Returns how many rows that took, negated if one is due."""
     tally, forecast, moments = state.tally[0], work.forecast[0], state.moments

@@ -38,7 +38,13 @@ def refresh(state: State, work: Work, budget: int) -> State:
         _review(state, work, budget)
     if due or tally.pieces >= tally.room:
         merge_down(state, math.ceil((1 - _TURNOVER) * tally.allowance))
-    pieces = slice(FIRST, FIRST + tally.pieces)
+    return schedule(state, budget)
+
+
+def schedule(state: State, budget: int) -> State:
+    """Set the next refresh, and make room for the examples until then."""
+    tally = state.tally[0]
+    seen, pieces = int(tally.seen), slice(FIRST, FIRST + tally.pieces)
     counts = state.moments.counts[pieces]
     tally.reach = _REACH * (state.radii[pieces] @ counts) / counts.sum()
     step = min(seen // 10 + 1, _INTERVAL)

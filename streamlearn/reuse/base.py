@@ -91,10 +91,10 @@ class ReuseClassifier(Saved, base.Classifier):
             self._relabel_at = int(seen * (1 + _STALENESS)) + 1
         return due
 
-    def _count(self, code: Any, label: Hashable) -> int:
+    def _count(self, code: Any, label: Hashable, examples: int = 1) -> int:
         """Update the classes and the relevance, and return the label's position."""
         position = self._positions.setdefault(label, len(self._classes))
         if position == len(self._classes):
             self._classes.append(label)
-        self._relevance.update(code, position)
+        self._relevance.update(code, position, examples)
         return position

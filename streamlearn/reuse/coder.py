@@ -117,6 +117,24 @@ class Coder:
         self._add_supports()
         return np.array([self.enrol(len(self.names) - 1, label) for label in labels], np.int32)
 
+    def translate(self, other: "Coder", codes: Array) -> Array:
+        """Take on another coder's columns and labels, and return its codes as this one's."""
+        orders = self.panel.orders
+        if any(orders.get(width, order) != order for width, order in other.panel.orders.items()):
+            raise ValueError("the models cannot merge: their supports take features in two orders")
+        self.panel = Panel(self.panel.supports, self.panel.graded, other.panel.orders | orders)
+        theirs = {name: at for at, name in enumerate(other.names) if at >= len(other.targets)}
+        for name in other.own or ():
+            if self.own is not None and name not in self.own:
+                self.own[name] = self._add_column(name, [None])
+        translated = np.empty((len(codes), len(self.names)), np.int32)
+        for at, name in enumerate(self.names):
+            source = at if at < len(self.targets) else theirs.get(name)
+            labels = [None] if source is None else other.vocabularies[source]
+            table = np.array([self.enrol(at, label) for label in labels])
+            translated[:, at] = table[0 if source is None else codes[:, source]]
+        return translated
+
     def _add_supports(self) -> None:
         supports, known = self.panel.supports, len(self.columns)
         new = zip(supports.names[known:], supports.forms[known:], strict=True)

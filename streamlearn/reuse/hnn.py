@@ -1,12 +1,14 @@
 """`HNNClassifier`."""
 
 from collections.abc import Hashable, Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 
 from streamlearn.inputs.features import Example, read_label
 from streamlearn.inputs.settings import whole
+from streamlearn.inputs.shards import check_alike
 from streamlearn.numerics.compile import Array, Steady, kernel
 from streamlearn.reuse.base import ReuseClassifier, supports_for_checks
 from streamlearn.reuse.hamming import UNIT, Index, search
@@ -85,10 +87,7 @@ class HNNClassifier(ReuseClassifier):
         code = self._coder.learn(x, label)
         self._memory.add(code, self._count(code, label), dict(x))
         if self.targets and self._relabelling_is_due():
-            answers = zip(*map(self._coder.target_labels, self._memory.examples), strict=True)
-            for column, labels in enumerate(list(answers)):
-                codes = [self._coder.enrol(column, label) for label in labels]
-                self._set_column(column, np.array(codes, np.int32))
+            self._relabel()
 
     def predict_one(self, x: Example, **kwargs: Any) -> Any:
         coder, memory = self._coder, self._memory
@@ -150,6 +149,41 @@ class HNNClassifier(ReuseClassifier):
         self.supports = self._coder.panel.supports
         if len(codes):
             self._set_column(len(self._coder.names) - 1, codes)
+
+    @property
+    def n_examples(self) -> int:
+        """Examples learnt so far, those of merged models included."""
+        return sum(self._relevance.totals)
+
+    def merge(self, other: "HNNClassifier") -> None:
+        """Take in what another model has learnt, within this one's budget. It is left as it was.
+
+        Both need the same supports, and target classifiers that can merge too.
+        """
+        check_alike(self, other, ["max_codes", "supports", "targets"])
+        if not self.supports.is_like(other.supports):
+            raise ValueError("the models cannot merge: their supports differ")
+        ours, targets = deepcopy(self, self._unchanging()), other._coder.targets
+        if list(targets) != list(self._coder.targets):
+            raise ValueError("the models cannot merge: their targets differ")
+        for name, target in ours._coder.targets.items():
+            if not hasattr(target, "merge"):
+                raise ValueError(f"the models cannot merge: {name} is a {target}, which cannot")
+            target.merge(targets[name])
+        if memory := other._memory:
+            codes = ours._coder.translate(other._coder, memory.codes())
+            for code, (label, count), x in zip(
+                codes, memory.rows.tolist(), memory.examples, strict=True
+            ):
+                ours._memory.add(code, ours._count(code, other._classes[label], count), x, count)
+            ours._relabel()
+        vars(self).update(vars(ours))
+
+    def _relabel(self) -> None:
+        answers = zip(*map(self._coder.target_labels, self._memory.examples), strict=True)
+        for column, labels in enumerate(list(answers)):
+            codes = [self._coder.enrol(column, label) for label in labels]
+            self._set_column(column, np.array(codes, np.int32))
 
     def _set_column(self, column: int, codes: Any) -> None:
         rows = self._memory.rows

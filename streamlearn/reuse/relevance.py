@@ -54,8 +54,8 @@ class Relevance:
         self._sums = np.zeros(0)  # minus the examples' count times their entropy given the column
         self.totals: list[int] = []  # for each class
 
-    def update(self, code: Array, y: int) -> None:
-        """Count an example. In a column that is new, all the earlier ones had code 0."""
+    def update(self, code: Array, y: int, n: int = 1) -> None:
+        """Count n examples. In a column that is new, all the earlier ones had code 0."""
         known = len(self._sums)
         if len(code) > known:
             self.recount(
@@ -65,8 +65,8 @@ class Relevance:
                 self.totals,
             )
         self.totals += [0] * (y + 1 - len(self.totals))
-        self.totals[y] += 1
-        self._add(0, code, y, 1)
+        self.totals[y] += n
+        self._add(0, code, y, n)
 
     def recount(self, first: int, codes: Array, classes: Any, weights: Any) -> None:
         """Count some columns afresh, from a row of their codes for each remembered example."""

@@ -50,6 +50,10 @@ class Supports(Mapping[Hashable, Any]):
             raise ValueError(f"there is already a support named {name!r}")
         return Supports(self._models | {name: _frozen(name, model)})
 
+    def is_like(self, other: "Supports") -> bool:
+        """Whether they have the same names, and as far as can be told the same models."""
+        return set(self) == set(other) and all(_is_like(self[name], other[name]) for name in self)
+
     def __getitem__(self, name: Hashable) -> Any:
         return self._models[name]
 
@@ -74,8 +78,7 @@ class Supports(Mapping[Hashable, Any]):
         models = state["models"].items()
         self.__init__({n: _frozen(n, m.model) if type(m) is Outside else m for n, m in models})  # type: ignore[misc]
         for name, form, saved in zip(self.names, self.forms, state["prints"], strict=True):
-            found = _print_of(form)
-            if found[:-1] != saved[:-1] or not math.isclose(found[-1], saved[-1], rel_tol=1e-6):
+            if not _match(_print_of(form), saved):
                 raise ValueError(f"support {name!r} is not the one that it was saved with")
 
     def __repr__(self) -> str:
@@ -89,6 +92,19 @@ def _print_of(form: Linear | None) -> list[Any]:
         return [0.0]
     weights = np.abs(form.weights).ravel()
     return [list(form.classes), float(weights @ np.sqrt(np.arange(1, len(weights) + 1)))]
+
+
+def _match(found: list[Any], saved: list[Any]) -> bool:
+    return found[:-1] == saved[:-1] and math.isclose(found[-1], saved[-1], rel_tol=1e-6)
+
+
+def _is_like(model: Any, other: Any) -> bool:
+    if model is other:
+        return True
+    code = [getattr(each, "__code__", None) for each in (model, other)]
+    texts = [each and (each.co_code, each.co_consts, each.co_names) for each in code]
+    prints = _print_of(linear_form(model)), _print_of(linear_form(other))
+    return type(model) is type(other) and texts[0] == texts[1] and _match(*prints)
 
 
 def width_of(model: Any) -> int | None:

@@ -100,6 +100,11 @@ class ChangeDetector(Saved, base.DriftDetector):
         return changes
 
     @property
+    def n_points(self) -> int:
+        """Values so far, not counting missing readings."""
+        return int(self._regimes["seen"][0])
+
+    @property
     def regimes(self) -> Pieces:
         """The best segmentation of everything so far, with indexes for times."""
         history, regime = deepcopy(self._history) or History(), self._regimes[0]

@@ -1,0 +1,1 @@
+"""Optional engines, which nothing else imports: see the extras `dask` and `spark`."""
