@@ -29,9 +29,10 @@ def test_follow_waits_for_the_rest_of_a_line(tmp_path):
         with path.open("a") as file:
             file.write("0\n")
         assert next_piece(process)["end"] == 5
-        path.write_text("")
-        assert next_piece(process)["start_value"] == 90
-        assert process.wait(PATIENCE_SECONDS) == 1
+        path.write_text("t,v\n7,90\n8,0\n")
+        assert next_piece(process)["start_value"] == pytest.approx(90)
+        process.terminate()
+        process.wait(PATIENCE_SECONDS)
         assert b"truncated" in process.stderr.read()
 
 

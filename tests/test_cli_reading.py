@@ -111,7 +111,6 @@ def test_keys_stay_text(tmp_path):
         (b'6,"1', "never closed"),
         (b'6,"1"2', "badly quoted"),
         (b"6,\xb5", "not UTF-8"),
-        (b"6,1\r7,1", "carriage return"),
     ],
 )
 def test_a_bad_row_is_named_after_the_pieces_before_it(tmp_path, row, message, block_bytes):
@@ -127,7 +126,7 @@ def test_a_bad_row_is_named_after_the_pieces_before_it(tmp_path, row, message, b
     ("time", "message"),
     [
         ("2025-02-30 00:00:00", "not a date in the calendar"),
-        ("03/04/2025 00:00:00", "not an ISO 8601 date"),
+        ("03/04/2025 00:00:00", "not a date written like those before it"),
         ("2025-03-04 00:00:00Z", "has a time zone"),
         ("1500-03-04 00:00:00", "outside the years"),
     ],

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from streamlearn.cli.reading.patterns import is_data as is_data
+
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none")
 ISO_DATE = re.compile(
     r"\d{4}-\d\d-\d\d"
@@ -36,12 +38,6 @@ def refuse(bad: pl.Series | NDArray[np.bool_], reason: str) -> None:
 
 def is_missing(text: pl.Series) -> pl.Series:
     return text.fill_null("").str.to_lowercase().is_in(MISSING)
-
-
-def is_data(cell: str) -> bool:
-    """Is this a number or a date, as opposed to a name?"""
-    number = pl.Series([cell]).cast(pl.Float64, strict=False).item()
-    return bool(ISO_DATE.fullmatch(cell)) or (number is not None and np.isfinite(number))
 
 
 def numbers(text: pl.Series, limit: float, expected: str = "a number") -> NDArray[np.float64]:
@@ -94,10 +90,10 @@ class DateStyle:
         first = text[0]
         parts = ISO_DATE.fullmatch(first)
         if parts is None:
-            raise BadCell(row, "is not an ISO 8601 date such as 2025-03-04T17:30:00")
+            raise BadCell(row, "is not a date written like those before it; see --date-order")
         if bool(parts["zone"]) != self.zoned:
             has = "has no time zone" if self.zoned else "has a time zone"
-            raise BadCell(row, f"{has}, unlike the first row")
+            raise BadCell(row, f"{has}, unlike the first row; see --timezone")
         digits = len((parts["fraction"] or ".")[1:])
         alike = text.str.len_bytes() == len(first)
         if self.unit == "ns":
@@ -157,7 +153,7 @@ class TimeParser:
             whole = int(integers.is_null().arg_true()[0]) if integers.has_nulls() else len(text)
             runs.append(integers[:whole].to_numpy())
         if whole < len(text):
-            expected = "a time: use numbers throughout, or ISO 8601 such as 2025-03-04T17:30:00"
+            expected = "a time: use numbers throughout, or dates such as 2025-03-04T17:30:00"
             floats = numbers(text, self._limit, expected)
             refuse(np.isnan(floats), "is not a time, but the row has a reading")
             runs.append(floats[whole:])

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from streamlearn.cli.cells import ISO_DATE, MISSING, is_data
+from streamlearn.cli.cells import MISSING
 from streamlearn.cli.dialect import UNSTATED, Dialect
 from streamlearn.cli.errors import OptionError, quoted
+from streamlearn.cli.reading.patterns import date_parts, is_data
 
 TIME_NAME = re.compile(r"t|ts|time|date|date[ _]?time|time[ _]?stamp|epoch")
 LISTED_COLUMNS = 40
@@ -49,7 +50,7 @@ def is_header(row: Sequence[str], request: Request) -> bool:
     given = [plain(name) for name in (request.time, *request.by, *request.values) if name]
     if words.intersection(given) or any(map(TIME_NAME.fullmatch, words)):
         return True
-    if data[0] or any(map(ISO_DATE.fullmatch, row)) or any(map(str.isdecimal, request.by)):
+    if data[0] or any(map(date_parts, row)) or any(map(str.isdecimal, request.by)):
         return False
     raise OptionError(
         f"the first row ({listing(row)}) mixes text and numbers; say whether it names the "
@@ -101,14 +102,15 @@ def choose(names: Sequence[str], first_row: Sequence[str], request: Request) -> 
     return Columns(names, time, values or free, columns.by)
 
 
+def likely_times(names: Sequence[str], first_row: Sequence[str], among: Sequence[int]) -> list[int]:
+    """The columns that are named as times or hold dates."""
+    return [i for i in among if TIME_NAME.fullmatch(plain(names[i])) or date_parts(first_row[i])]
+
+
 def _time_column(
     names: Sequence[str], first_row: Sequence[str], free: Sequence[int], values: Sequence[int]
 ) -> int:
-    likely = [
-        index
-        for index in free
-        if TIME_NAME.fullmatch(plain(names[index])) or ISO_DATE.fullmatch(first_row[index])
-    ]
+    likely = likely_times(names, first_row, free)
     if len(likely) == 1:
         return likely[0]
     if len(free) + bool(values) == 2 and all(free[0] < index for index in values):

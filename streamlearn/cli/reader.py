@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from streamlearn.cli.cells import BadCell, DateStyle, TimeParser, numbers
-from streamlearn.cli.columns import Columns, Request, choose, is_header
+from streamlearn.cli.cells import BadCell, DateStyle, TimeParser, is_data, numbers
+from streamlearn.cli.columns import Columns, Request, choose
 from streamlearn.cli.errors import CommandError, quoted
 from streamlearn.cli.source import Source
 from streamlearn.cli.table import Cells, Table
@@ -18,6 +18,7 @@ from streamlearn.inputs.values import VALUE_LIMIT
 
 # Each key holds a tracker. More than this is nearly always --by on the wrong column.
 KEY_LIMIT = 100_000
+SECOND_HEADER = "; remove a row of units, or pass the lines above the header with --skip-lines"
 
 Key = tuple[str, ...]
 
@@ -58,23 +59,16 @@ class Reader:
         self._keys: set[Key] = set()
 
     def __iter__(self) -> Iterator[Batch]:
-        names, headed = None, True
-        for cells in Table(self._source, self._request.dialect):
-            if names is None:
-                names = cells.first_row()
-                if headed := self._is_header(names):
-                    cells = cells[1:]
-                else:
-                    names = [str(index + 1) for index in range(len(names))]
-            if len(cells):
-                if self.columns is None:
-                    self.columns = replace(self._choose(names, cells.first_row()), headed=headed)
-                yield from self._batches(cells, self.columns)
-        if names and not self.columns:
-            self.columns = self._choose(names, [""] * len(names))  # A wrong name is still wrong.
-
-    def _is_header(self, row: Sequence[str]) -> bool:
-        return is_header(row, self._request)
+        table = Table(self._source, self._request.dialect, closed=not self._request.values)
+        first_row = table.start(self._request)
+        if first_row is None:
+            if table.names:  # A wrong name is still wrong.
+                self.columns = self._choose(table.names, [""] * len(table.names))
+            return
+        columns = self.columns = replace(self._choose(table.names, first_row), headed=table.headed)
+        used = [index for index in (columns.time, *columns.values) if index is not None]
+        for cells in table.cleaned(used, columns.time, columns.by):
+            yield from self._batches(cells, columns)
 
     def _choose(self, names: Sequence[str], first_row: Sequence[str]) -> Columns:
         return choose(names, first_row, self._request)
@@ -115,12 +109,12 @@ class Reader:
                 column = columns.time
                 runs = self._parse_times(rows.column(column)) if len(rows) else []
         except BadCell as bad:
-            line = rows.lines[bad.row]
-            if line > cells.lines[0]:
+            row = bad.row if rows is cells else int(np.flatnonzero(kept)[bad.row])
+            if row:
                 # An earlier row may be bad in another way, and is then the one reported.
-                yield from self._batches(cells[cells.lines < line], columns)
-            text, name = quoted(rows.column(column)[bad.row] or ""), quoted(columns.names[column])
-            raise CommandError(f"line {line}: {text} in column {name} {bad.reason}") from None
+                yield from self._batches(cells[:row], columns)
+            hint = "" if self.rows or any(map(is_data, cells.first_row())) else SECOND_HEADER
+            raise cells.fault(row, column, columns.names, bad.reason + hint) from None
         keys = self._keys_of(rows, columns) if columns.by else None
         self.rows += len(cells)
         self.rows_skipped += len(cells) - int(np.count_nonzero(usable))

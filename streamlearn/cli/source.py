@@ -10,7 +10,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import FileIO
+from io import FileIO, RawIOBase
 from pathlib import Path
 
 from streamlearn.cli.errors import CommandError, OptionError
@@ -23,6 +23,23 @@ PIPE_BYTES = 64 << 10
 DOCUMENT_LIMIT_BYTES = 100_000_000
 # How long a new row of a growing file, or a Ctrl-C, can go unnoticed.
 POLL_SECONDS = 0.01
+# The last bytes read, which are checked to notice a file that was truncated and has grown again.
+TAIL_BYTES = 256
+GZIP_START, PARQUET_START = b"\x1f\x8b", b"PAR1"
+
+
+class _Cursor(RawIOBase):
+    """Reads a file from a position of its own, so that two readings do not disturb each other."""
+
+    def __init__(self, file: FileIO, position: int) -> None:
+        self.file = file
+        self.position = position
+
+    def read(self, size: int = -1) -> bytes:
+        self.file.seek(self.position)
+        block = self.file.read(size)
+        self.position += len(block)
+        return block
 
 
 class Source:
@@ -37,22 +54,25 @@ class Source:
         self.interrupt = interrupt
         self.status = os.fstat(file.fileno())
         self.restarts = 0
-        self._file = file
+        self.file = file
         self._follow = follow
         self._regular = stat.S_ISREG(self.status.st_mode)
-        self._gzipped = name.lower().endswith(".gz")
+        self._origin = file.tell() if self._regular else 0
+        start = _Cursor(file, self._origin).read(len(PARQUET_START)) if self._regular else b""
+        self._gzipped = start.startswith(GZIP_START) or name.lower().endswith(".gz")
+        self.is_parquet = name.lower().endswith(".parquet") or start == PARQUET_START
         self.live = follow or not self._regular
+        self.fraction_read = 0.0
         if self._gzipped and self.live:
             raise OptionError(f"{name} is gzipped and unfinished; pipe it through zcat")
-
-    @property
-    def fraction_read(self) -> float:
-        """Progress through a finished file."""
-        return self._file.tell() / max(self.status.st_size, 1)
+        if self.is_parquet and self.live:
+            raise OptionError(f"{name} is Parquet, which can be read only from a finished file")
 
     def blocks(self) -> Iterator[bytes]:
         """Whatever has arrived since the last block, until the end or an interrupt."""
-        return self._file_blocks() if self._regular else self._pipe_blocks()
+        if not self._regular:
+            return self._pipe_blocks()
+        return self._followed_blocks() if self._follow else self._file_blocks()
 
     def whole(self) -> bytes:
         """All of a document, which cannot be read in parts."""
@@ -72,25 +92,56 @@ class Source:
         return b"".join(blocks)
 
     def _file_blocks(self) -> Iterator[bytes]:
-        stream = gzip.GzipFile(fileobj=self._file) if self._gzipped else self._file
+        cursor = _Cursor(self.file, self._origin)
+        stream = gzip.GzipFile(fileobj=cursor, mode="rb") if self._gzipped else cursor
         while not self.interrupt:
             try:
                 block = stream.read(BLOCK_BYTES)
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise CommandError(f"{self.name} is not a whole gzip file: {error}") from error
-            if block:
-                yield block
-            elif not self._follow:
+            if not block:
                 return
-            elif os.fstat(self._file.fileno()).st_size < self._file.tell():
-                raise CommandError(f"{self.name} was truncated while it was being followed")
+            self.fraction_read = cursor.position / max(self.status.st_size, 1)
+            yield block
+
+    def _followed_blocks(self) -> Iterator[bytes]:
+        position, tail = self._origin, b""
+        while not self.interrupt:
+            # Asked before reading, so that the old file's last rows are not missed.
+            rotated = self._is_rotated()
+            data = _Cursor(self.file, position - len(tail)).read(len(tail) + BLOCK_BYTES)
+            if not data.startswith(tail):
+                self._restart("truncated")
+                position, tail = 0, b""
+            elif block := data[len(tail) :]:
+                position, tail = position + len(block), data[-TAIL_BYTES:]
+                self.fraction_read = position / max(self.status.st_size, 1)
+                yield block
+            elif rotated:
+                with FileIO(self.file.name) as new:
+                    os.dup2(new.fileno(), self.file.fileno(), inheritable=False)
+                self._restart("replaced")
+                position, tail = 0, b""
             else:
                 time.sleep(POLL_SECONDS)
+
+    def _is_rotated(self) -> bool:
+        """Has another file the name? Until it has rows, the writer may be on the old one."""
+        try:
+            status = os.stat(self.file.name)
+        except FileNotFoundError:
+            return False
+        return status.st_size > 0 and not os.path.samestat(status, self.status)
+
+    def _restart(self, event: str) -> None:
+        self.restarts += 1
+        self.status = os.fstat(self.file.fileno())
+        print(f"{self.name} was {event}; reading it from its start.", file=sys.stderr)
 
     def _pipe_blocks(self) -> Iterator[bytes]:
         """A thread empties the pipe, so that a fast writer's small writes make large blocks."""
         arrived: queue.Queue[bytes | OSError] = queue.Queue(max(BLOCK_BYTES // PIPE_BYTES, 1))
-        descriptor = os.dup(self._file.fileno())
+        descriptor = os.dup(self.file.fileno())
         threading.Thread(target=_pump, args=(descriptor, arrived), daemon=True).start()
         ended = False
         while not ended:

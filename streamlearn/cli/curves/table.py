@@ -7,17 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from streamlearn.cli.cells import ISO_DATE
 from streamlearn.cli.columns import TIME_NAME, Columns, Request, listing, named, plain
 from streamlearn.cli.curves.layout import LATITUDE_LIMIT, LONGITUDE_LIMIT, Layout
 from streamlearn.cli.errors import OptionError, quoted
 from streamlearn.cli.reader import Reader
+from streamlearn.cli.reading.patterns import date_parts
 from streamlearn.cli.source import Source
 from streamlearn.inputs.values import VALUE_LIMIT
 
 PLANAR_NAMES = ("x", "y", "z")
 GEOGRAPHIC_NAMES = ("lon|lng|long|longitude", "lat|latitude", "ele|elevation|alt|altitude")
-DOCUMENT_START = re.compile(r'<\?xml|<gpx|\{\s*("|$)')
 
 
 @dataclass(frozen=True)
@@ -42,14 +41,6 @@ class TablePoints(Reader):
     @property
     def layout(self) -> Layout:
         return Layout(self.columns or Columns((), None, (), (), False), self._geographic)
-
-    def _is_header(self, row: Sequence[str]) -> bool:
-        if DOCUMENT_START.match(row[0]):
-            raise OptionError(
-                f"{self._source.name} does not start like a table; give --input-format gpx or "
-                "--input-format geojson"
-            )
-        return super()._is_header(row)
 
     def _choose(self, names: Sequence[str], first_row: Sequence[str]) -> Columns:
         columns, free = named(names, first_row, self._request)
@@ -107,7 +98,7 @@ def _matching(patterns: Sequence[str], names: Sequence[str], free: Sequence[int]
 
 def _time_column(names: Sequence[str], first_row: Sequence[str], free: Sequence[int]) -> int | None:
     """The column named as a time, or else the one that holds dates with a time of day."""
-    clocks = [i for i in free if (date := ISO_DATE.fullmatch(first_row[i])) and date["mark"]]
+    clocks = [i for i in free if (date := date_parts(first_row[i])) and date["hour"]]
     likely = [index for index in free if TIME_NAME.fullmatch(plain(names[index]))] or clocks
     if len(likely) > 1:
         choices = " or ".join(quoted(names[index]) for index in likely)

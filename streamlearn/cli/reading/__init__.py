@@ -1,0 +1,1 @@
+"""The stages between a source's bytes and a table's cells."""
