@@ -21,6 +21,8 @@ PARTS = [
     "trees",
     "changes",
     "forecast",
+    "shards",
+    "engines",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

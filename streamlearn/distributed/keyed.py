@@ -79,7 +79,8 @@ class Key:
 
     def _track(self, times: Array, values: Array) -> list[Columns]:
         if self._model is None:
-            self._model = deepcopy(self._blank)
+            alerts = isinstance(self._blank, ChangeDetector)
+            self._model = ChangeDetector(history=False) if alerts else deepcopy(self._blank)
         if not isinstance(self._model, ChangeDetector):
             self._recent = times[-1:]
             self._model.update_many(times.view("M8[us]"), values)

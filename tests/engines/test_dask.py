@@ -31,7 +31,7 @@ def test_partitions_are_learnt_and_predicted(table):
     assert (blank.n_examples, model.n_examples) == (0, 7000)
     assert said.tolist() == model.predict_many(table).tolist()
     assert np.std(said - table.y) < 0.05
-    assert learn(model, frame[frame.index < 1500], "y").n_examples == 8500
+    assert learn(model, frame.loc[:1499], "y").n_examples == 8500
 
 
 def test_classes_and_anomalies(table):

@@ -55,6 +55,11 @@ class ChangeDetector(Saved, base.DriftDetector):
     A steady trend, a lone outlier and the signal's usual wandering are not changes. A stream of 0
     and 1, such as a classifier's errors, is a signal like any other.
 
+    Parameters
+    ----------
+    history
+        Keep the summary that `change_points` needs. Alerts alone take only 42 kB.
+
     Attributes
     ----------
     last_change
@@ -73,8 +78,9 @@ class ChangeDetector(Saved, base.DriftDetector):
     [100]
     """
 
-    def __init__(self) -> None:
+    def __init__(self, history: bool = True) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self.history = bool(history)
         self.last_change: Change | None = None
         self._regimes = np.zeros(1, REGIME)
         self._history: History | None = None
@@ -107,6 +113,8 @@ class ChangeDetector(Saved, base.DriftDetector):
     @property
     def regimes(self) -> Pieces:
         """The best segmentation of everything so far, with indexes for times."""
+        if not self.history:
+            raise ValueError("change points need a detector that was made with history=True")
         history, regime = deepcopy(self._history) or History(), self._regimes[0]
         held = int(regime.given) % RING
         history.extend(regime.given - held, regime.inputs[:held], last=True)
@@ -122,7 +130,7 @@ class ChangeDetector(Saved, base.DriftDetector):
 
     def _handle(self, status: int) -> Change | None:
         given = int(self._regimes["given"][0])
-        if status & FULL:
+        if status & FULL and self.history:
             self._history = self._history or History()
             self._history.extend(given - RING, self._regimes["inputs"][0])
         if not status & ~FULL:
