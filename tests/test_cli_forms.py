@@ -198,6 +198,14 @@ def test_a_field_that_json_lines_gains_late_is_not_lost_silently(tmp_path):
         list(rows_of(path, follow=True))
 
 
+@pytest.mark.parametrize("first", ["a NA NA", "2025-01-01 09:00 1"])
+def test_an_aligned_table_is_as_wide_as_its_header(tmp_path, first):
+    path = tmp_path / "a.txt"
+    lines = ["day time v", first, *["2025-01-01 10:00 1"] * 4]
+    path.write_text("\n".join(lines))
+    assert list(rows_of(path)) == [tuple(line.split()) for line in lines]
+
+
 def test_a_table_of_words_keeps_every_row(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("Mushrooms\n\ncap,smell\n" + "red,none\n" * 30)

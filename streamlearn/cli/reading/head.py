@@ -78,7 +78,7 @@ def find_head(text: str, ended: bool, dialect: Dialect) -> Head | None:
         line, position = match[0], match.end()
         if line.strip(f'{SEPARATORS} "\n') and not COMMENT.match(line):
             above = lines[next(reversed(shapes))] if shapes else ""
-            shape = shapes[len(lines)] = _shape(line, above, dialect)
+            shape = shapes[len(lines)] = _shape(line, above, last[1] if last else 0, dialect)
             weight = weight * (last == (shape.separator, shape.width)) + 1 / shape.needed
             last = shape.separator, shape.width
         lines.append(line)
@@ -103,14 +103,14 @@ def find_head(text: str, ended: bool, dialect: Dialect) -> Head | None:
     return Head(start, shape.separator, shape.width)
 
 
-def _shape(line: str, above: str, dialect: Dialect) -> _Shape:
-    """The likeliest way to split a line, given the one above it."""
+def _shape(line: str, above: str, width: int, dialect: Dialect) -> _Shape:
+    """The likeliest way to split a line, given the one above it and that one's width."""
     marks = dialect.separator or SEPARATORS + ALIGNED
     if not dialect.separator and _is_one_cell(line.strip(), above, dialect):
         return _Shape(UNSEPARATED, 1, BARE_ROWS)
     ranked = []
     for mark in marks:
-        row = split(line, mark)
+        row = split(line, mark, width if width > 1 else 0)
         if mark == ALIGNED and len(split(above, mark, len(row))) != len(row):
             row = split(line, mark, len(above.split()))
         if len(row) < 2:
@@ -160,7 +160,8 @@ def _top(lines: Sequence[str], shape: _Shape) -> int:
             if _are_names(row) and (header is None or _filled(row) >= _filled(rows[header])):
                 header = index
                 # With one column, or spaces between them, a title looks just like a header.
-                if has_data and (shape.width == 1 or shape.separator == ALIGNED):
+                whole = not any(cell.lower() in MISSING for cell in row)
+                if has_data and whole and (shape.width == 1 or shape.separator == ALIGNED):
                     break
         else:
             break

@@ -23,7 +23,7 @@ DOCUMENT = re.compile(r'\s*(?:<\?xml|<gpx|\[\s*\{|\{\s*\n|\{[^\n]*"(?:coordinate
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 # Bad bytes become a character that cannot be encoded, so the text before them is still read.
-codecs.register_error("streamlearn.mark", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("streamlearn.mark", lambda error: ("\udcff", error.end))
 
 
 class Rows:
