@@ -1,6 +1,7 @@
 """`--state`: a run that is broken off and run again writes what an unbroken one does."""
 
 import errno
+import itertools
 import os
 import signal
 import time
@@ -11,8 +12,11 @@ import numpy as np
 import pytest
 
 import streamlearn
+from streamlearn.cli import source
 from streamlearn.cli.destination import Destination
+from streamlearn.cli.learning import course
 from streamlearn.cli.resuming import session
+from streamlearn.cli.resuming.place import split
 from tests.cli_support import PATIENCE_SECONDS, assert_refused, command, started
 
 TRACK = ("track", "--time", "t", "--value", "x", "--tolerance", 1)
@@ -73,18 +77,30 @@ def files(tmp_path):
 
 
 @contextmanager
-def after_updates(count, event):
+def after_updates(count, event, rows=50):
     """Call `event` once the job has had that many batches, with a checkpoint after each."""
-    update, calls = session.Session._update, iter(range(1, 10**6))
+    update, run, calls = session.Session._update, session.Session.run, itertools.count(1)
 
     def counting(self, batch):
         update(self, batch)
         if next(calls) == count:
             event()
 
-    with mock.patch.multiple(session, CHECKPOINT_SECONDS=0, CHECKPOINT_SHARE=1e9):  # noqa: SIM117
-        with mock.patch.object(session.Session, "_update", counting):
-            yield
+    def small(batches):
+        for rest in batches:
+            while len(rest.times):
+                batch, rest = split(rest, rows)
+                yield batch
+
+    with (
+        mock.patch.multiple(session, CHECKPOINT_SECONDS=0, CHECKPOINT_SHARE=1e9),
+        mock.patch.multiple(
+            session.Session,
+            _update=counting,
+            run=lambda self, batches, advance: run(self, small(batches), advance),
+        ),
+    ):
+        yield
 
 
 def terminate():
@@ -98,7 +114,7 @@ def die():
 @pytest.mark.parametrize("line", LINES.values(), ids=LINES)
 def test_a_run_that_is_stopped_killed_and_repeated_writes_the_same_bytes(files, line):
     for event, status in ((terminate, 143), (die, 137), (terminate, 143)):
-        with after_updates(3, event):
+        with after_updates(7, event):
             assert files.run(ROWS, line).status == status
     files.assert_completes(ROWS, line)
     files.assert_completes(ROWS, line)
@@ -213,7 +229,7 @@ def test_a_killed_pipe_is_sent_again_and_holds_its_state_alone(files):
 def test_a_followed_file_may_be_rotated_between_runs(files, line):
     def follow(rows):
         files.input.write_text("".join([ROWS[0], *rows]))
-        with after_updates(1, terminate):
+        with after_updates(1, terminate, len(ROWS)):
             return command(*line, files.input, "--follow", *files.kept)
 
     assert "rotated" not in follow(ROWS[1:300]).err
@@ -221,3 +237,41 @@ def test_a_followed_file_may_be_rotated_between_runs(files, line):
     assert "rotated" not in follow(ROWS[300:700]).err
     assert files.run([ROWS[0], *ROWS[300:]], line).status == 0
     assert files.output.read_text() == files.unbroken(ROWS, line).out
+
+
+@pytest.mark.parametrize("target", ["x", "id"])
+def test_learning_carries_on_to_the_same_model(files, target):
+    models = files.folder / "resumed.sl", files.folder / "unbroken.sl"
+    line = ("learn", files.input, "--target", target)
+    resumable = (*line, "--state", files.state, "--save", models[0])
+    files.input.write_text("".join(ROWS[:800]))
+    with mock.patch.object(course, "BATCH_ROWS", 100):
+        for event, status in ((terminate, 143), (die, 137)):
+            with after_updates(3, event):
+                assert command(*resumable).status == status
+        assert command(*resumable).status == 0
+    files.input.write_text("".join(ROWS))
+    assert command(*resumable).out == command(*line, "--save", models[1]).out
+    assert command("predict", models[0], files.input) == command("predict", models[1], files.input)
+    assert_refused(command(*resumable, "--ignore", "y"), 2, "--ignore differs")
+    files.input.write_text("".join(ROWS[:500] + table(seed=1)[500:]))
+    assert_refused(command(*resumable), 1, "rows differ")
+
+
+@pytest.mark.parametrize("line", [TRACK, LINES["noise"]])
+def test_after_a_rotation_only_the_new_file_is_needed(files, line):
+    def rotate():
+        files.input.rename(files.folder / "old.csv")
+        files.input.write_text("".join([ROWS[0], *ROWS[300:600]]))
+
+    files.input.write_text("".join(ROWS[:300]))
+    events = iter([rotate, terminate])
+    with mock.patch.object(source.time, "sleep", side_effect=lambda _: next(events)()):
+        assert command(*line, files.input, "--follow", *files.kept).status == 143
+    assert files.run([ROWS[0], *ROWS[300:]], line).status == 0
+    assert files.output.read_text() == files.unbroken(ROWS, line).out
+
+
+def test_a_file_sorted_newest_first_may_grow_at_its_top(files):
+    assert files.run([ROWS[0], *ROWS[400:0:-1]]).status == 0
+    files.assert_completes([ROWS[0], *ROWS[:0:-1]])

@@ -13,6 +13,7 @@ from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
 from streamlearn.cli.learning.models import MODELS, Task, read_supports
 from streamlearn.cli.learning.options import Supports, Trusted
+from streamlearn.cli.resuming.request import State, StateRequest
 from streamlearn.cli.source import open_source
 
 
@@ -37,6 +38,7 @@ def learn(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the learning curve to a .png or .svg.")
     ] = None,
+    state: State = None,
     follow: options.Follow = False,
     dialect: Dialect = UNSTATED,
     quiet: options.Quiet = False,
@@ -54,7 +56,10 @@ def learn(
         wishes = Wishes(target, model, task, bool(supports), categorical or (), ignore or ())
         if wishes.settled()[1] is Task.CLUSTERING and plot:
             raise OptionError("clusters have no metric, so there is no learning curve to --plot")
-        check_targets(source.status, {"--save": save, "--plot": plot})
-        run_learning(source, dialect, wishes, read_supports(supports, trusted), save, plot, quiet)
+        check_targets(source.status, {"--save": save, "--plot": plot, "--state": state})
+        resumable = StateRequest.of(state, command="learn", wishes=wishes, dialect=dialect)
+        run_learning(
+            source, dialect, wishes, read_supports(supports, trusted), save, plot, resumable, quiet
+        )
     if interrupt:
         raise typer.Exit(interrupt.status)

@@ -18,6 +18,7 @@ State = Annotated[
 OPTIONS = {
     "command": "the command",
     "values": "the choice of columns",
+    "supported": "the use of --supports",
     "third": "--z or --ele",
     "geographic": "--planar or the kind of coordinates",
     "timed": "--no-time",

@@ -54,12 +54,16 @@ class Resumable(Protocol):
 class Session:
     """Feeds a job the rows that it has not had, and saves it from time to time."""
 
-    def __init__(self, request: StateRequest, source: Source, output: Path | None) -> None:
+    def __init__(
+        self, request: StateRequest, source: Source, output: Path | None, prints: bool = True
+    ) -> None:
+        """`prints` is false for a job that writes nothing as it goes."""
         # Standard output, a named pipe or a device cannot take back what it was given.
         rewinds = output is not None and (output.is_file() or not output.exists())
         self._file = ResumableFile(output) if output and rewinds else None
         self.destination = self._file or Destination(output)
         self._request = replace(request, settings={**request.settings, "to_file": rewinds})
+        self._may_grow = rewinds or not prints
         self._path = request.path
         self._source = source
         self._place = Place()
@@ -101,7 +105,7 @@ class Session:
                 break
             if last:
                 self._update(last)
-            if self._file and not self._source.live:
+            if self._may_grow and not self._source.live:
                 # A file's last row may be half written, and so read differently next time.
                 batch, last = split(batch, len(batch.times) - 1)
             self._update(batch)
@@ -115,14 +119,15 @@ class Session:
             raise fault or self._other(
                 f"it ends before the {self._place.rows:,} rows that are done"
             )
-        if self._file:
+        if self._may_grow:
             self._save()
             if last:
                 self._job.update(last)
             if last or self._place.rows or not fault:
                 self._job.finish()
-                self._file.write(b"")
-                self._file.sync()
+                if self._file:
+                    self._file.write(b"")
+                    self._file.sync()
         else:
             if not fault and not self._closed:
                 self._job.finish()

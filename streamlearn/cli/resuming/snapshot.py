@@ -5,6 +5,7 @@ may have a `resumed` of their own. Otherwise they hold models, plain values, and
 """
 
 import zlib
+from collections import Counter
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 from typing import Any
@@ -31,7 +32,8 @@ _HELD = {
     "Trace": "plotting.sketch",
     "CurveSketch": "plotting.curve_sketch",
     "Shapes": "plotting.curve_sketch",
-    "DateStyle": "cli.reader",
+    **dict.fromkeys(("Score", "Accuracy", "Errors", "NoScore"), "cli.learning.scores"),
+    "DateStyle": "cli.cells",
 }
 
 
@@ -53,6 +55,8 @@ def encode(state: dict[str, Any]) -> bytes:
     def held(value: Any) -> list[Any]:
         if isinstance(value, np.dtype):
             return ["dtype", value.str]
+        if isinstance(value, Counter):
+            return ["counter", flatten(dict(value))]
         if isinstance(value, pl.DataFrame):
             columns = {name: value[name].to_list() for name in value.columns}
             return ["text", flatten(columns)]
@@ -72,6 +76,8 @@ def decode(data: bytes) -> dict[str, Any]:
         name, content = node
         if name == "dtype":
             return np.dtype(content)
+        if name == "counter":
+            return Counter(build(content))
         if name == "text":
             columns = build(content)
             return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
