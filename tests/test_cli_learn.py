@@ -13,7 +13,7 @@ import pytest
 from river import linear_model
 
 import streamlearn
-from streamlearn.cli.learning import plan, scores, training
+from streamlearn.cli.learning import plan, scores, trainer, training
 from streamlearn.cli.learning.models import MODELS
 from streamlearn.storage.saving import load_with_table
 from tests.cli_support import assert_refused, command, next_piece, started
@@ -203,7 +203,7 @@ def test_the_curve_stays_small_and_exact():
 def test_an_interrupt_saves_what_was_learnt(monkeypatch):
     monkeypatch.setattr(scores.Errors, "start", _interrupting(scores.Errors.start))
     outcome = learn(shop(2000), "--target", "price")
-    assert (outcome.status, outcome.fields("rows")) == (130, [(training.STEP_ROWS,)])
+    assert (outcome.status, outcome.fields("rows")) == (130, [(trainer.STEP_ROWS,)])
     assert streamlearn.load("m.sl").pieces
 
 
@@ -275,3 +275,27 @@ def test_a_pipe_is_answered_row_by_row():
         for colour, extra in COLOURS.items():
             process.stdin.write(f"2,{colour}\n".encode())
             assert next_piece(process)["prediction"] == pytest.approx(4 + extra, abs=0.5)
+
+
+def test_a_spreadsheet_export_is_learnt_like_the_clean_table():
+    rows = [(day, day % 5 + 0.25, day + 0.5) for day in range(1, 29)]
+    clean = learn(
+        table("day,x,y", [(f"2025-02-{d:02}", x, y) for d, x, y in rows]), "--target", "y"
+    )
+    pieces = streamlearn.load("m.sl").pieces
+    lines = [f"{d:02}/02/2025;{x};{y}\r\n".replace(".", ",") for d, x, y in reversed(rows)]
+    export = "day;x;y\r\n" + "".join(lines)
+    assert learn(export, "--target", "y").out == clean.out
+    assert streamlearn.load("m.sl").pieces == pieces
+    answers = predict(export, "--keep", "y").pieces
+    assert [each["y"] for each in answers[:2]] == ["28,5", "27,5"]
+    assert answers[0]["prediction"] == pytest.approx(28.5, abs=2)
+    bad = learn(export.replace(";3,25;13,5", ";x;13,5"), "--target", "y", "-q")
+    assert_refused(bad, 1, 'line 17: "x"')
+
+
+def test_an_ambiguous_column_matters_only_if_it_is_used():
+    text = table("day,x,y", [("03/04/2025", i, i + 0.5) for i in range(20)])
+    assert_refused(learn(text, "--target", "y"), 2, "--date-order")
+    assert learn(text, "--target", "y", "--ignore", "day").status == 0
+    assert len(predict(text).pieces) == 20

@@ -77,7 +77,8 @@ class Encoding:
         try:
             examples = self._examples(cells, positions, target)
         except BadRow as bad:
-            yield from self._up_to_a_fault(cells[cells.lines < bad.line], positions, target)
+            before = cells[: int(np.argmax(cells.lines == bad.line))]  # Lines may run backwards.
+            yield from self._up_to_a_fault(before, positions, target)
             raise
         yield examples
 

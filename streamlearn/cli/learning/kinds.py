@@ -26,6 +26,11 @@ class Column:
     kind: ClassVar[str] = "empty"
     name: str
 
+    @property
+    def respelled(self) -> bool:
+        """Whether it holds numbers or dates, which tables write in many ways."""
+        return isinstance(self, Number | Date)
+
     def features(self) -> list[Any]:
         return []
 
@@ -101,6 +106,10 @@ class Verbatim(Column):
     kind = "verbatim"
     key: Any
     textual: bool = False
+
+    @property
+    def respelled(self) -> bool:
+        return not self.textual
 
     def features(self) -> list[Any]:
         return [self.key]

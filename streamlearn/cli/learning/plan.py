@@ -54,6 +54,14 @@ class Wishes:
             raise OptionError(f"{task} takes no --target; leave a column out with --ignore")
         return model, task
 
+    def respelled(self, names: list[str]) -> tuple[list[int], int | None]:
+        """The columns that may hold numbers or dates, and the target's place."""
+        target = None if self.target is None else find(self.target, names)
+        as_written = {find(name, names) for name in (*self.categorical, *self.ignore)}
+        if target is not None and self.settled()[1] is Task.CLASSIFICATION:
+            as_written.add(target)
+        return [at for at in range(len(names)) if at not in as_written], target
+
 
 @dataclass
 class Plan:
@@ -110,7 +118,8 @@ def growing(encoding: Encoding, cells: Cells) -> Iterator[Cells]:
     ]
     for row, at in sorted(arrivals):
         column = encoding.columns[at]
-        if not _has_room(column) or len(encoding.features()) >= FEATURE_BUDGET:
+        full = isinstance(column, Category) and len(encoding.features()) >= FEATURE_BUDGET
+        if full or not _has_room(column):
             continue
         cell = cells.column(places[column.name])[row : row + 1]
         yield cells[start:row]

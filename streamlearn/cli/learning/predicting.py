@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -94,10 +95,13 @@ def run_predictions(
     encoding, done = predictor.encoding, 0
     wanted = [column.name for column in encoding.columns if column.features()]
     heading = predictor.answers([{}] * source.live)[:0]  # Kernels load before the first row comes.
-    rows = Rows(source, dialect, [name for name in wanted if not name.isdecimal()])
+    in_order = replace(dialect, reverse=bool(dialect.reverse))  # Answers line up with their rows.
+    rows = Rows(source, in_order, [name for name in wanted if not name.isdecimal()], closed=False)
     if not rows.names:
         return
     positions = locate(encoding, rows.names, rows.headed)
+    respelled = (column.name for column in encoding.columns if column.respelled)
+    rows.use([positions[name] for name in respelled if name in positions])
     if absent := [name for name in wanted if name not in positions]:
         print(f"Predicting without {listing(absent)}, which the table lacks.", file=sys.stderr)
     kept = {rows.names[at]: at for at in (find(name, rows.names) for name in keep)}

@@ -3,10 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-import numpy as np
-import polars as pl
-
-from streamlearn.cli.columns import Request, is_header
+from streamlearn.cli.columns import Request, likely_times
 from streamlearn.cli.dialect import Dialect
 from streamlearn.cli.errors import CommandError
 from streamlearn.cli.reader import label
@@ -18,21 +15,29 @@ CHUNK_ROWS = 8192
 
 
 class Rows:
-    """Waits for the first row. `expected` names help to tell whether that is a header."""
+    """Waits for the first row. `expected` names help to tell whether that is a header.
 
-    def __init__(self, source: Source, dialect: Dialect, expected: Sequence[str]) -> None:
-        self.names: list[str] = []
-        self.headed = True
+    There are no rows until `use` is called. `closed` refuses late fields in JSON Lines.
+    """
+
+    def __init__(
+        self, source: Source, dialect: Dialect, expected: Sequence[str], closed: bool = True
+    ) -> None:
         self._source = source
+        self._table = table = Table(source, dialect, closed)
+        self._first = table.start(Request(values=expected, dialect=dialect))
         self._count = 0
-        self._blocks: Iterator[Cells] = iter(Table(source, dialect))
-        if (first := next(self._blocks, None)) is None:
-            return
-        row = first.first_row()
-        self.headed = is_header(row, Request(values=expected, dialect=dialect))
-        names = [name if self.headed and name else str(at + 1) for at, name in enumerate(row)]
+        self._blocks: Iterator[Cells] = iter(())
+        names = [name or str(at + 1) for at, name in enumerate(table.names)]
         self.names = [label(names, at) for at in range(len(names))]
-        self._blocks = self._counted(chain([first[int(self.headed) :]], self._blocks))
+        self.headed = table.headed
+
+    def use(self, columns: Sequence[int], target: int | None = None) -> None:
+        """Read these columns' numbers and dates in one spelling, and the others as written."""
+        if self._first:
+            times = likely_times(self.names, self._first, [at for at in columns if at != target])
+            time = times[0] if len(times) == 1 else None
+            self._blocks = self._counted(self._table.cleaned(columns, time))
 
     @property
     def estimated_total(self) -> float | None:
@@ -46,8 +51,7 @@ class Rows:
             held.append(cells)
         if not held:
             return None
-        frame = pl.concat([each.frame for each in held], rechunk=True)
-        joined = Cells(frame, np.concatenate([each.lines for each in held]))
+        joined = Cells.joined(held)
         self._blocks = chain([joined], self._blocks)
         return joined[:count]
 
@@ -63,7 +67,7 @@ class Rows:
 
 
 class BadRow(CommandError):
-    """A fault in one row, which the rows before it do not share."""
+    """A fault in one of some rows, which the rows before it do not share."""
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(f"line {line}: {message}")
