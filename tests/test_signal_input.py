@@ -134,3 +134,15 @@ def test_mismatched_input_is_refused():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         SignalTracker(**settings)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_columns_go_in_and_a_data_frame_comes_out(zone):
+    times = pd.Series(pd.date_range("2025-03-30", periods=6, freq="h", tz=zone, unit="s"))
+    tracker = SignalTracker(0.1)
+    tracker.update_many(times, pd.Series([0, 1, 2, 9, 9, 9]))
+    for frame in (tracker.pieces.to_pandas(), tracker.pieces.to_polars()):
+        assert frame["start"].to_list() == [times[0], times[3]]
+        assert frame["coefficients_0"].to_list() == pytest.approx([0, 9], abs=0.1)
+    assert repr(tracker) == "<SignalTracker(tolerance=0.1) of 6 points>"
+    assert "<table" in tracker.pieces._repr_html_()

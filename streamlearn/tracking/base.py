@@ -1,5 +1,6 @@
 """What all trackers share: the clock, buffering, runs, and settling."""
 
+import inspect
 import math
 import struct
 from abc import ABC, abstractmethod
@@ -76,6 +77,14 @@ class Tracker(Saved, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_open": None}
+
+    def __repr__(self) -> str:
+        parameters = inspect.signature(type(self)).parameters.values()
+        settings = ((each.name, getattr(self, each.name), each.default) for each in parameters)
+        given = ", ".join(
+            f"{name}={value!r}" for name, value, default in settings if value != default
+        )
+        return f"<{type(self).__name__}({given}) of {self.n_points:,} points>"
 
     @abstractmethod
     def _new_fitter(self) -> Fitter: ...

@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Self, TypeVar, overload
 
+import numpy as np
+
 from streamlearn.inputs.clock import Clock
 from streamlearn.numerics.compile import Array
 
@@ -21,6 +23,41 @@ class PieceSequence(Sequence[P]):
 
     @abstractmethod
     def _objects(self, records: Array) -> Sequence[P]: ...
+
+    @abstractmethod
+    def columns(self) -> dict[str, Array]: ...
+
+    def to_pandas(self) -> Any:
+        """A data frame with a row for each piece. An array of numbers becomes a column for each."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self._flat_columns())
+        for name in ("start", "end") if self._clock.zone else ():
+            frame[name] = frame[name].dt.tz_localize("UTC").dt.tz_convert(self._clock.zone)
+        return frame
+
+    def to_polars(self) -> Any:
+        """As `to_pandas`. Dates with a time zone are in UTC."""
+        import polars as pl
+
+        columns = self._flat_columns()
+        for name in ("start", "end") if self._clock.unit == "s" else ():
+            columns[name] = columns[name].astype(f"{columns[name].dtype.kind}8[ms]")
+        frame = pl.DataFrame(columns)
+        if self._clock.zone:
+            return frame.with_columns(pl.col("start", "end").dt.replace_time_zone("UTC"))
+        return frame
+
+    def _flat_columns(self) -> dict[str, Array]:
+        return {
+            "_".join([name, *map(str, at)]): values[:, *at]
+            for name, values in self.columns().items()
+            if name not in ("lag", "settled_at")
+            for at in np.ndindex(values.shape[1:])
+        }
+
+    def _repr_html_(self) -> str:
+        return self.to_polars()._repr_html_()
 
     def __len__(self) -> int:
         return len(self._records)
