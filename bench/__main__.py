@@ -23,6 +23,10 @@ PARTS = [
     "forecast",
     "shards",
     "engines",
+    "resume",
+    "learn",
+    "interfaces",
+    "stress",
 ]
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -39,7 +39,7 @@ def knn(kind):
 
 
 def learners(supports):
-    """Each model, and the fastest of river's that does its job by remembering examples or regions."""
+    """Each model, and the fastest of river's nonlinear models that does its job."""
     classifier, regressor = knn(neighbors.KNNClassifier), knn(neighbors.KNNRegressor)
     return [
         (sl.AffineRegressor, regressor),
@@ -123,7 +123,7 @@ def upkeep(models, X, y):
                 found.append((seconds(call, 0.05) * 1e3, str(model)))
     for what, found in times.items():
         (least, _), (most, name) = min(found), max(found)
-        yield Row(f"{what}, 5,000 by 40", f"{least:.1f} to {most:.0f} ms (`{name}`)", "", "", None)
+        yield Row(f"{what}, 5,000 by 40", f"{least:.1f} to {most:.1f} ms (`{name}`)", "", "", None)
 
 
 def start_up():

@@ -90,7 +90,8 @@ def rows(data: Path) -> Iterator[Row]:
             given = ", ".join(
                 f"{key}={value}" for key, value in settings.items() if key != "supports"
             )
-            ours = f"{early[0]:.2f} to {late[0]:.2f} s; {early[1]:.0f} to {late[1]:.0f} MB; {early[2]:.3g} to {late[2]:.3g}"
+            spans = zip(early, late, (".2f", ".0f", ".3g"), (" s", " MB", ""), strict=True)
+            ours = "; ".join(f"{a:{form}} to {b:{form}}{unit}" for a, b, form, unit in spans)
             yield Row(
                 f"`{name}({given})`",
                 ours,

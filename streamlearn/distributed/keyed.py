@@ -39,7 +39,7 @@ class Key:
     def __init__(self, blank: Any, idle: int, saved: bytes | None) -> None:
         self._blank, self._idle = blank, idle
         nothing = np.zeros(0, np.int64)
-        state = loads(saved) if saved else [None, 0, nothing, nothing, np.zeros(0)]
+        state: Any = loads(saved) if saved else [None, 0, nothing, nothing, np.zeros(0)]
         # `recent` holds the times of the latest rows tracked, of which there have been `count`.
         self._model, self._count, self._recent, self._times, self._values = state
 

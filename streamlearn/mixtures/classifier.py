@@ -16,7 +16,7 @@ from streamlearn.mixtures.gaussians import FEATURE_LIMIT, Gaussians, Settings
 from streamlearn.mixtures.verdict import chances, learn, new_scales, new_work
 from streamlearn.mixtures.witnesses import CAPACITY, new_witnesses, refit, with_room
 from streamlearn.numerics.compile import Array, Steady
-from streamlearn.storage.saving import Saved
+from streamlearn.storage.saving import Working
 
 # More than this is nearly always a measurement or an id given as the label.
 CLASS_LIMIT = 1000
@@ -25,7 +25,7 @@ _SETTINGS = Settings(0, 0, strength=8.0, width=0.25, floor=1e-3, tails=8.0)
 _CHANCES, _LEARN = Steady(chances), Steady(learn)
 
 
-class MixtureClassifier(Saved, base.Classifier):
+class MixtureClassifier(Working, base.Classifier):
     """A mixture of merging Gaussians for each class. It needs no scaler and no tuning.
 
     The Gaussians' evidence is weighed, by how well it has predicted, with that of the nearest
@@ -56,13 +56,6 @@ class MixtureClassifier(Saved, base.Classifier):
         )
         self._known = new_witnesses()
         self._scales = new_scales()
-        self._make_work()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_work"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
         self._make_work()
 
     @property

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -30,6 +29,7 @@ from streamlearn.regression.affine_state import (
 )
 from streamlearn.regression.affine_upkeep import refresh
 from streamlearn.regression.base import RowRegressor
+from streamlearn.storage.saving import Working
 
 _PREDICT, _LEARN = Steady(predict_rows), Steady(learn_rows)
 _SHOWN = 5  # pieces that `debug_one` lists
@@ -60,7 +60,7 @@ class AffinePiece:
         return self.value + sum(self.slopes[name] * offset for name, offset in offsets)
 
 
-class AffineRegressor(RowRegressor):
+class AffineRegressor(Working, RowRegressor):
     """Local linear maps that merge as far as the data allows. It needs no scaler and no tuning.
 
     Each example starts as a piece of its own. A prediction pools the nearest pieces, in a metric
@@ -91,13 +91,6 @@ class AffineRegressor(RowRegressor):
         self.max_pieces = whole("max_pieces", max_pieces)
         self._state = with_room(new_state(), 1, 1)
         self._state.tally["allowance"] = self._state.tally["room"] = self.max_pieces
-        self._make_work()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_work"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
         self._make_work()
 
     @property

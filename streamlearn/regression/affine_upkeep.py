@@ -10,7 +10,7 @@ from streamlearn.regression.affine_merge import justified, keep_rows, merge_down
 from streamlearn.regression.affine_metric import refresh_metric
 from streamlearn.regression.affine_state import FIRST, RECENT, WHOLE, State, Work, with_room
 
-_INTERVAL = 100  # examples between refreshes, or a tenth of those so far if that is fewer
+_INTERVAL = 100  # examples between refreshes, or a sixth of those so far if that is fewer
 _HORIZON = 20_000  # examples over which old ones fade
 # If a line through the latest examples has under this share of the pieces' error, the world has
 # changed. Higher notices a smaller change, and may throw away a past that still holds.
@@ -46,8 +46,8 @@ def schedule(state: State, budget: int) -> State:
     tally = state.tally[0]
     seen, pieces = int(tally.seen), slice(FIRST, FIRST + tally.pieces)
     counts = state.moments.counts[pieces]
-    tally.reach = _REACH * (state.radii[pieces] @ counts) / counts.sum()
-    step = min(seen // 10 + 1, _INTERVAL)
+    tally.reach = max(_REACH * (state.radii[pieces] @ counts) / counts.sum(), tally.spacing)
+    step = min(seen // 6 + 1, _INTERVAL)
     tally.refreshed, tally.next_refresh = seen, seen + step
     tally.room = min(tally.allowance + tally.allowance // 8, budget) + 1
     return with_room(state, min(tally.room, tally.pieces + step), seen + step)

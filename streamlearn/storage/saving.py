@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from copy import deepcopy
 from pathlib import Path
@@ -38,6 +39,20 @@ class Saved:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         return make(type(self), deepcopy(self.__getstate__() or {}, memo))  # type: ignore[arg-type]
+
+
+class Working(Saved, ABC):
+    """A model with scratch space in `_work`, which is made afresh instead of being saved."""
+
+    @abstractmethod
+    def _make_work(self) -> None: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_work"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_work()
 
 
 def unpickle(version: int, tree: Any, arrays: list[Array], foreign: list[Any]) -> Any:

@@ -26,23 +26,30 @@ class Flattener:
         if kind in _AS_THEY_ARE or (kind is float and math.isfinite(value)):
             return value
         if kind is list:
-            return [self(item) for item in value]
+            return self._items(value)
         if kind is np.ndarray and not value.dtype.hasobject:
             self.arrays.append(value)
             return {"array": len(self.arrays) - 1}
         if id(value) in self._parts:
             return {"same": self._parts[id(value)][0]}
         if name := name_of(kind):
-            state = value._asdict() if isinstance(value, tuple) else _state_of(value)
+            state = _state_of(value)
             fields = {field: self(item) for field, item in state.items()}
             self._parts[id(value)] = len(self._parts), value
             return {"class": name, "fields": fields}
         if (plain := taken_apart(value)) is not None:
-            return {plain[0]: [self(item) for item in plain[1:]]}
+            return {plain[0]: self._items(plain[1:])}
         return {"foreign": self._foreign(value)}
+
+    def _items(self, items: Any) -> list[Any]:
+        kinds = set(map(type, items))
+        plain = kinds <= _AS_THEY_ARE or (kinds == {float} and math.isfinite(sum(items)))
+        return list(items if plain else map(self, items))
 
 
 def _state_of(value: Any) -> dict[str, Any]:
+    if hasattr(value, "_asdict"):
+        return value._asdict()
     if hasattr(value, "__dataclass_fields__"):
         return {name: getattr(value, name) for name in value.__dataclass_fields__}
     return value.__getstate__() or {}
@@ -58,7 +65,7 @@ class Builder:
 
     def __call__(self, node: Any) -> Any:
         if type(node) is list:
-            return [self(item) for item in node]
+            return list(node if {list, dict}.isdisjoint(map(type, node)) else map(self, node))
         if type(node) is not dict:
             return node
         if "class" in node:

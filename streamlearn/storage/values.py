@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -28,7 +29,7 @@ _PANDAS = ("Timestamp", "Timedelta")
 def _pandas(name: str) -> Any:
     import pandas
 
-    return getattr(pandas, (*_PANDAS, "NA")[(*_PANDAS, "NA").index(name)])
+    return {"Timestamp": pandas.Timestamp, "Timedelta": pandas.Timedelta, "NA": pandas.NA}[name]
 
 
 def _stamp(instant: np.datetime64, zone: tzinfo | None) -> Any:
@@ -100,6 +101,7 @@ def taken_apart(value: Any) -> tuple[Any, ...] | None:
     return ("pandas", "NA") if pandas and value is pandas.NA else None
 
 
+@cache
 def describe_dtype(dtype: np.dtype[Any]) -> Any:
     """A string; a list of a dtype and a shape; or for a record, its fields' dtypes by name."""
     if dtype.subdtype:

@@ -111,6 +111,9 @@ class BallTree(Saved):
             self._nodes[name] = column
         self._index()
 
+    def __repr__(self) -> str:
+        return f"<BallTree of {len(self):,} balls in {self.dimensions} dimensions>"
+
     def __len__(self) -> int:
         return len(self._slots)
 

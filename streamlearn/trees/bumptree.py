@@ -60,6 +60,9 @@ class BumpTree(Saved):
         widths = np.linalg.svd(factors, compute_uv=False).max(axis=1, initial=0)
         self._tree = BallTree(self._means, widths * math.sqrt(-2 * math.log(tolerance)))
 
+    def __repr__(self) -> str:
+        return f"<BumpTree of {len(self):,} bumps in {self._means.shape[1]} dimensions>"
+
     def __len__(self) -> int:
         return len(self._means)
 

@@ -79,7 +79,7 @@ class ChangeDetector(Saved, base.DriftDetector):
     """
 
     def __init__(self, history: bool = True) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
+        super().__init__()
         self.history = bool(history)
         self.last_change: Change | None = None
         self._regimes = np.zeros(1, REGIME)
