@@ -10,6 +10,7 @@ from river import dummy, naive_bayes
 
 from streamlearn import CMAPClassifier
 from streamlearn.reuse.cascade import Cascade
+from streamlearn.reuse.nearest import NearestExample
 
 WIDTH = 5
 SUPPORTS = {at: itemgetter(at) for at in range(WIDTH)}
@@ -108,3 +109,29 @@ def test_predicting_changes_no_later_answer():
         asked.learn_one(x, y)
     trained(quiet, examples)
     assert all(asked.predict_proba_one(x) == quiet.predict_proba_one(x) for x, _ in examples)
+
+
+@pytest.mark.parametrize("size", [3, 25])
+def test_the_default_start_answers_as_the_fitted_cascade_would(size):
+    model = trained(CMAPClassifier([over_one], max_examples=size), blobs(80, [0, 0.1, 0.2, 1]))
+    fit = model._refit()
+    for x, _ in blobs(30, [0, 1], seed=1):
+        code = model._coder.code(x)
+        chances = fit.cascade.probabilities(code, fit.meanings[code[0]])
+        assert list(model.predict_proba_one(x).values()) == pytest.approx(chances)
+
+
+def test_the_nearest_example_is_the_slow_obvious_one_with_gaps_and_mixed_units():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(120, 20)) * np.geomspace(1, 100, 20) + 1e6
+    table[random.random(table.shape) < 0.2] = np.nan
+    rows = table[:60]
+    model = NearestExample()
+    trained(model, [(dict(enumerate(row.tolist())), at) for at, row in enumerate(rows)])
+    spreads = np.nanstd(rows, axis=0)
+    usual = np.sort(spreads)[9]
+    scales = np.where(spreads > 2 * usual, spreads, usual)
+    for row in table[60:]:
+        squares = np.where(np.isnan(rows), 2 * spreads**2, (rows - row) ** 2) / scales**2
+        nearest = squares[:, ~np.isnan(row)].sum(axis=1).argmin()
+        assert model.predict_one(dict(enumerate(row.tolist()))) == nearest

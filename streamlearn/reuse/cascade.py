@@ -78,7 +78,12 @@ class Cascade:
 
     def probabilities(self, code: Array, first: int) -> Array:
         """The classes of the examples that ended at the same guess, smoothed towards it."""
-        guess, count = self.guess(code, first), self.tables.shape[1]
-        votes = np.bincount(self.classes[self.guesses == guess], minlength=count) + 1 / count
-        votes[guess] += 1
-        return votes / votes.sum()
+        guess = self.guess(code, first)
+        return smoothed(self.classes[self.guesses == guess], guess, self.tables.shape[1])
+
+
+def smoothed(classes: Array, guess: int, count: int) -> Array:
+    """The share of each of `count` classes, with a vote for the guess and one shared by all."""
+    votes = np.bincount(classes, minlength=count) + 1 / count
+    votes[guess] += 1
+    return votes / (len(classes) + 2)

@@ -10,10 +10,12 @@ from streamlearn.inputs.settings import whole
 from streamlearn.numerics.compile import Array
 from streamlearn.reuse.balanced import BalancedRows
 from streamlearn.reuse.base import ReuseClassifier, supports_for_checks
-from streamlearn.reuse.cascade import Cascade
-from streamlearn.reuse.coder import named_targets
+from streamlearn.reuse.cascade import Cascade, smoothed
+from streamlearn.reuse.coder import LABEL_LIMIT, named_targets
 from streamlearn.reuse.linear import ABSTAINS
 from streamlearn.reuse.nearest import NearestExample
+
+_DEFAULT = "1-NN"
 
 
 class _Fit(NamedTuple):
@@ -28,7 +30,8 @@ class CMAPClassifier(ReuseClassifier):
 
     A stage looks up the commonest class among the remembered examples that had the same guess so
     far and the same label from its support. So accuracy on those examples never falls along the
-    cascade. The first prediction after learning refits it, in O(max_examples * supports).
+    cascade. With `targets` given, the first prediction after learning refits it, in
+    O(max_examples * supports).
 
     Parameters
     ----------
@@ -64,7 +67,7 @@ class CMAPClassifier(ReuseClassifier):
     ) -> None:
         self.sort = bool(sort)
         self.max_examples = whole("max_examples", max_examples)
-        default = {"1-NN": NearestExample(self.max_examples)}
+        default = {_DEFAULT: NearestExample(self.max_examples)}
         super().__init__(supports, default if targets is None else targets)
         self.targets = None if targets is None else named_targets(targets)
         self._memory = BalancedRows(self.max_examples, np.zeros((), np.int32))
@@ -91,14 +94,30 @@ class CMAPClassifier(ReuseClassifier):
             if self._relabelling_is_due():
                 self._relabel()
 
+    def predict_one(self, x: Example, **kwargs: Any) -> Any:
+        if self._is_idle():
+            return self._coder.targets[_DEFAULT].predict_one(x)
+        return super().predict_one(x)  # type: ignore[arg-type]
+
     def predict_proba_one(self, x: Example, **kwargs: Any) -> dict[Any, float]:
-        code = self._coder.code(x)
-        if not self._classes:
-            return {}
-        fit = self._fit = self._fit or self._refit()
-        guess = fit.meanings[-1 if fit.first is None else code[fit.first]]
-        chances = fit.cascade.probabilities(np.where(code < 0, fit.abstentions, code), guess)
+        if self._is_idle():
+            guess, classes = self._positions[self.predict_one(x)], self._memory.classes
+            chances = smoothed(classes[classes == guess], guess, len(self._classes))
+        else:
+            code = self._coder.code(x)
+            if not self._classes:
+                return {}
+            fit = self._fit = self._fit or self._refit()
+            guess = fit.meanings[-1 if fit.first is None else code[fit.first]]
+            chances = fit.cascade.probabilities(np.where(code < 0, fit.abstentions, code), guess)
         return dict(zip(self._classes, chances.tolist(), strict=True))
+
+    def _is_idle(self) -> bool:
+        """Whether no stage could change a guess, so that the cascade need not be fitted.
+
+        1-NN is right on each example that it has just learnt, so its codes are the classes.
+        """
+        return self.targets is None and 0 < len(self._classes) < LABEL_LIMIT
 
     def _relabel(self) -> None:
         for row, x in zip(self._memory.rows, self._examples, strict=True):
