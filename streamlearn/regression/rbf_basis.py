@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlearn.numerics.compile import Array, helper, kernel
+from streamlearn.numerics.compile import Array, helper, inlined, kernel
 from streamlearn.numerics.nearest import squared_distances
 from streamlearn.numerics.outliers import tame
 
@@ -24,7 +24,8 @@ class Basis(NamedTuple):
 
     def place(self, rows: Array) -> Array:
         """Rows in units of the width."""
-        placed: Array = np.nan_to_num((rows - self.origin) * self.scales)
+        placed: Array = (rows - self.origin) * self.scales
+        placed[np.isnan(placed)] = 0
         return placed.clip(-_FARTHEST, _FARTHEST)
 
     def values(self, rows: Array) -> Array:
@@ -32,15 +33,26 @@ class Basis(NamedTuple):
         return design(self.place(rows), self.place(self.centers.T))
 
 
-def bumps(squares: Array) -> Array:
-    """A bump's height at these squared distances."""
-    heights: Array = np.exp(-0.5 * squares.clip(0, 2 * _FAINTEST))
-    return heights
+@inlined
+def bump(square: float) -> float:
+    """A bump's height at a squared distance."""
+    return math.exp(-min(0.5 * square, _FAINTEST))
+
+
+@kernel
+def _exponents(points: Array, columns: Array, out: Array) -> None:
+    for at in range(len(points)):
+        row = out[at]
+        squared_distances(columns, points[at], row[1:])
+        row[0] = 0.0
+        for i in range(len(row)):
+            row[i] = -min(0.5 * row[i], _FAINTEST)
 
 
 def design(points: Array, centers: Array) -> Array:
-    squares = (points**2).sum(1)[:, None] + (centers**2).sum(1) - 2 * points @ centers.T
-    return np.column_stack([np.ones(len(points)), bumps(squares)])
+    values = np.empty((len(points), len(centers) + 1))
+    _exponents(np.ascontiguousarray(points), np.ascontiguousarray(centers.T), values)
+    return np.exp(values, out=values)  # numpy's is vectorised, and numba's is not
 
 
 def tune(
@@ -60,7 +72,7 @@ def tune(
         at, around = points * np.exp(logs), centers * np.exp(logs)
         values = design(at, around)
         powers, axes = np.linalg.eigh(values.T @ values)
-        powers = powers.clip(0)
+        powers = np.maximum(powers, 0)
         inverse = (axes / (powers + ridge)) @ axes.T
         weights = axes @ (targets @ values @ axes / (powers + ridge))
         misses = targets - values @ weights
@@ -129,7 +141,7 @@ def _respond(
     work[0] = 1.0
     total: float = weights[0]
     for i in range(1, size):
-        work[i] = math.exp(-min(0.5 * work[i], _FAINTEST))
+        work[i] = bump(work[i])
         total += weights[i] * work[i]
     return total
 

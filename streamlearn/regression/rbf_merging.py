@@ -6,11 +6,46 @@ import numpy as np
 
 from streamlearn.merging.merger import Merger
 from streamlearn.merging.nearest import Nearest
-from streamlearn.numerics.compile import Array
-from streamlearn.regression.rbf_basis import bumps, design
+from streamlearn.numerics.compile import Array, kernel
+from streamlearn.numerics.nearest import squared_distances
+from streamlearn.regression.rbf_basis import bump, design
 
 _NEIGHBOURS = 2  # more finds cheaper merges, and prices more pairs
 _STALE = 1.5  # how far a price may have risen before it queues again: less is truer and slower
+
+
+@kernel
+def _column(axes: Array, places: Array, a: int, b: int, share: float, column: Array) -> None:
+    """Put a bump between two others in the last place, and its heights at the column's start."""
+    place, count = places[len(places) - 1], axes.shape[1]
+    for k in range(len(place)):
+        place[k] = places[a, k] + share * (places[b, k] - places[a, k])
+    squared_distances(axes, place, column[:count])
+    for at in range(count):
+        column[at] = bump(column[at])
+
+
+@kernel
+def _price(
+    duals: Array, weights: Array, misses: Array, parts: Array, rest: Array, a: int, b: int
+) -> tuple[float, int]:
+    """The least cost of a merge, and the slot to keep, or -1 if the newcomer is best."""
+    aa = ab = bb = left = along = 0.0
+    for at in range(len(rest)):
+        first, second = duals[a, at], duals[b, at]
+        aa, ab, bb = aa + first * first, ab + first * second, bb + second * second
+        left, along = left + rest[at] * rest[at], along + rest[at] * misses[at]
+    wa, wb, ua, ub = weights[a], weights[b], parts[a], parts[b]
+    cost, kept = (wb * wb / bb, a) if wb * wb / bb <= wa * wa / aa else (wa * wa / aa, b)
+    weight = along / left
+    wa, wb = wa - weight * ua, wb - weight * ub
+    aa, ab, bb = aa + ua * ua / left, ab + ua * ub / left, bb + ub * ub / left
+    apart = bb - ab * ab / aa
+    if apart > 0:
+        loss = wa * wa / aa + (wb - wa * ab / aa) ** 2 / apart - weight * weight * left
+        if loss < cost:
+            return loss, -1
+    return cost, kept
 
 
 class Network:
@@ -23,16 +58,17 @@ class Network:
 
     def __init__(self, points: Array, centers: Array, targets: Array, ridge: float) -> None:
         size = len(centers) + 1
-        self._points, self._squares = points, (points**2).sum(1)
+        self._points, self._axes = points, np.ascontiguousarray(points.T)
         self._root, self._spare = math.sqrt(ridge), size
-        self.places = np.pad(centers, ((1, 1), (0, 0)))
+        self.places = np.zeros((size + 2, centers.shape[1]))  # the last is for a trial
+        self.places[1:size] = centers
         self.shares = np.eye(size + 1, size - 1, -1)  # each slot as a mean of the first centres
         self._counts = [1] * (size + 1)
         columns = np.vstack([design(points, centers), self._root * np.eye(size + 1, size)])
         q, r = np.linalg.qr(columns)
         self._columns, self._duals = np.zeros((2, size + 1, len(columns)))
         self._columns[:size], self._duals[:size] = columns.T, np.linalg.inv(r) @ q.T
-        self._targets = np.pad(targets, (0, size + 1))
+        self._targets = np.append(targets, np.zeros(size + 1))
         self._solve()
 
     def cost(self, a: int, b: int) -> float:
@@ -43,8 +79,9 @@ class Network:
         kept, duals = self._plan(a, b)[1], self._duals
         if kept == self._spare:
             self._columns[kept], parts, rest = self._newcomer(a, b)
-            self.places[kept] = self._mean(self.places, a, b)
-            self.shares[kept] = self._mean(self.shares, a, b)
+            self.places[kept] = self.places[-1]
+            first, second = self.shares[a], self.shares[b]
+            self.shares[kept] = first + self._share(a, b) * (second - first)
             duals[kept] = rest / (rest @ rest)
             duals -= np.outer(parts, duals[kept])
             self._spare = a
@@ -63,17 +100,14 @@ class Network:
         self.error = float(self._misses @ self._misses)
         self._plans: dict[tuple[int, int], tuple[float, int]] = {}
 
-    def _mean(self, rows: Array, a: int, b: int) -> Array:
-        share = self._counts[b] / (self._counts[a] + self._counts[b])
-        mean: Array = rows[a] + share * (rows[b] - rows[a])
-        return mean
+    def _share(self, a: int, b: int) -> float:
+        return self._counts[b] / (self._counts[a] + self._counts[b])
 
     def _newcomer(self, a: int, b: int) -> tuple[Array, Array, Array]:
         """The column of a bump at the mean, its projection on the others, and what is left."""
-        place, count = self._mean(self.places, a, b), len(self._points)
         column = np.zeros(len(self._targets))
-        column[:count] = bumps(self._squares + place @ place - self._points @ (2 * place))
-        column[count + self._spare] = self._root
+        _column(self._axes, self.places, a, b, self._share(a, b), column)
+        column[len(self._points) + self._spare] = self._root
         parts = self._duals @ column
         return column, parts, column - parts @ self._columns
 
@@ -81,19 +115,9 @@ class Network:
         """The cost of the best way to merge, and the slot that would hold the result."""
         a, b = min(a, b), max(a, b)
         if (a, b) not in self._plans:
-            first, second = self._duals[a], self._duals[b]
-            aa, ab, bb = float(first @ first), float(first @ second), float(second @ second)
-            wa, wb = self._weights.item(a), self._weights.item(b)
-            plan = min((wb * wb / bb, a), (wa * wa / aa, b))
             _, parts, rest = self._newcomer(a, b)
-            left, ua, ub = float(rest @ rest), parts.item(a), parts.item(b)
-            weight = float(rest @ self._misses) / left
-            wa, wb = wa - weight * ua, wb - weight * ub
-            aa, ab, bb = aa + ua * ua / left, ab + ua * ub / left, bb + ub * ub / left
-            if (apart := bb - ab * ab / aa) > 0:
-                loss = wa * wa / aa + (wb - wa * ab / aa) ** 2 / apart
-                plan = min(plan, (loss - weight * weight * left, self._spare))
-            self._plans[a, b] = plan
+            cost, kept = _price(self._duals, self._weights, self._misses, parts, rest, a, b)
+            self._plans[a, b] = cost, self._spare if kept < 0 else kept
         return self._plans[a, b]
 
 
