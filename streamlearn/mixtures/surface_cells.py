@@ -9,6 +9,7 @@ from streamlearn.merging.nearest import Nearest
 from streamlearn.merging.stopping import Budget
 from streamlearn.numerics.compile import Array, kernel
 from streamlearn.numerics.moments import Moments, add_point, add_row, clear
+from streamlearn.numerics.nearest import squared_distances
 
 _REACH = 3.0  # of a cell's variance: more starts fewer cells, and finds new ground later
 
@@ -26,6 +27,8 @@ def _absorb(
             distance = 0.0
             for k in range(len(point)):
                 distance += ((point[k] - moments.means[cell, k]) * scales[k]) ** 2
+                if k % 8 == 7 and distance > least:
+                    break
             if distance <= least:
                 best, least = cell, distance
         if best == size:
@@ -49,9 +52,17 @@ def _ward(moments: Moments, scales: Array, a: int, b: int) -> float:
     return min(distance * counts[a] * counts[b] / (counts[a] + counts[b]), 1e300)
 
 
+@kernel
+def _separate(centres: Array, columns: Array, table: Array) -> None:
+    for at in range(len(centres)):
+        squared_distances(columns, centres[at], table[at])
+
+
 def separations(centres: Array) -> Array:
     """The squared distance between each two centres."""
-    return np.array([((centres - centre) ** 2).sum(axis=1) for centre in centres])
+    table = np.empty((len(centres), len(centres)))
+    _separate(np.ascontiguousarray(centres), np.ascontiguousarray(centres.T), table)
+    return table
 
 
 def spacing(centres: Array) -> float:
@@ -91,7 +102,7 @@ class Cells:
             partial(_ward, moments, scales),
             partial(join, moments),
             Budget(count),
-            Nearest(lambda at: np.clip(moments.means[at] * scales, -1e150, 1e150), 2),
+            Nearest(lambda at: (moments.means[at] * scales).clip(-1e150, 1e150), 2),
         )
         merger.extend(range(self.size))
         merger.run()

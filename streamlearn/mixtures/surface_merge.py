@@ -1,7 +1,6 @@
 """Merging cells into flat patches, and finding each patch's dimension."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -9,8 +8,7 @@ from streamlearn.merging.merger import Merger
 from streamlearn.merging.nearest import Nearest
 from streamlearn.mixtures.surface_cells import join, separations, spacing
 from streamlearn.mixtures.surface_patches import Patches
-from streamlearn.numerics.compile import Array, kernel
-from streamlearn.numerics.linear import cholesky
+from streamlearn.numerics.compile import Array, Steady, kernel
 from streamlearn.numerics.moments import Moments, add_row, clear, scales_of
 
 _KERNEL = (
@@ -36,11 +34,16 @@ def without_strays(cells: Moments) -> Moments:
     return cells.take(~far & (counts >= math.sqrt(np.median(counts[~far])) / 2))
 
 
+@kernel
+def _pool(moments: Moments) -> None:
+    for at in range(1, len(moments.counts)):
+        add_row(moments, 0, moments, at, 1.0)
+
+
 def units(cells: Moments, standardize: bool) -> tuple[Array, Array]:
     """The origin, and what to multiply each feature by to give it unit variance."""
     pooled = cells.take(slice(None))
-    for at in range(1, len(cells.counts)):
-        join(pooled, 0, at)
+    _pool(pooled)
     deviations, varies = scales_of(pooled, 0)
     widest = deviations[varies].max() if varies.any() else 1.0
     return pooled.means[0].copy(), 1 / np.where(varies & standardize, deviations, widest)
@@ -50,15 +53,24 @@ def units(cells: Moments, standardize: bool) -> tuple[Array, Array]:
 def _volume(moments: Moments, prior: float, room: Array, at: int) -> float:
     """Half the count times the log determinant of the covariance."""
     count, dims, total = moments.counts[at], len(room), 0.0
+    share = 1 / count
     for i in range(dims):
+        row, scatter = room[i], moments.scatters[at, i]
         for j in range(i + 1):
-            room[i, j] = moments.scatters[at, i, j] / count
-        room[i, i] += prior / count + _FLOOR * (1 + room[i, i])
-    if not cholesky(room, dims):
-        return 1e100
-    for i in range(dims):
-        total += math.log(room[i, i])
-    return count * total
+            row[j] = scatter[j] * share
+        row[i] += prior * share + _FLOOR * (1 + row[i])
+    # Only the pivots are needed, and elimination vectorises where Cholesky's dot products do not.
+    for last in range(dims - 1, -1, -1):
+        pivots = room[last]
+        if not pivots[last] > 0:
+            return 1e100
+        total += math.log(pivots[last])
+        inverse = 1 / pivots[last]
+        for i in range(last):
+            row, factor = room[i], pivots[i] * inverse
+            for j in range(i + 1):
+                row[j] -= factor * pivots[j]
+    return count * total / 2
 
 
 @kernel
@@ -70,6 +82,9 @@ def _cost(moments: Moments, prior: float, room: Array, volumes: Array, a: int, b
     return float(_volume(moments, prior, room, spare) - volumes[a] - volumes[b])
 
 
+_VOLUME, _COST, _JOIN = Steady(_volume), Steady(_cost), Steady(join)
+
+
 def _merged(cells: Moments, prior: float) -> Moments:
     """The best patches on the way from all the cells to one.
 
@@ -77,20 +92,22 @@ def _merged(cells: Moments, prior: float) -> Moments:
     example is in, so what is left of a merge's cost measures the bend.
     """
     size, dims = cells.means.shape
-    work, room = cells.with_room(size + 1).take(slice(None)), np.empty((dims, dims))
-    volumes = np.array([_volume(work, prior, room, at) for at in range(size)])
+    work, room = cells.with_room(size + 1), np.empty((dims, dims))
+    volumes = np.array([_VOLUME.call(work, prior, room, at) for at in range(size)])
     price = dims * (dims + 3) / 2 + 1
     pairs, losses = [], [0.0]
 
     def merge(a: int, b: int) -> int:
         left, right, before = work.counts[a], work.counts[b], volumes[a] + volumes[b]
-        volumes[a] = _volume(work, prior, room, join(work, a, b))
+        volumes[a] = _VOLUME.call(work, prior, room, _JOIN.call(work, a, b))
         saved = left * math.log1p(right / left) + right * math.log1p(left / right)
         pairs.append((a, b))
         losses.append(volumes[a] - before - saved - price)
         return a
 
-    cost = partial(_cost, work, prior, room, volumes)
+    def cost(a: int, b: int) -> float:
+        return _COST.call(work, prior, room, volumes, a, b)
+
     merger: Merger[int] = Merger(cost, merge, None, Nearest(work.means.__getitem__, 4))
     merger.extend(range(size))
     merger.run()
