@@ -10,6 +10,9 @@ from streamlearn.cli.errors import OptionError, quoted
 from streamlearn.cli.reading.patterns import date_parts, is_data
 
 TIME_NAME = re.compile(r"t|ts|time|date|date[ _]?time|time[ _]?stamp|epoch")
+CLOCK_NAME = re.compile(r"(?:time|hour|clock|heure|hora|uhrzeit|zeit)(?:[ _]of[ _]day| ?[(\[].*)?")
+TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M|Z|[+-]\d\d:?\d\d)?", re.I)
+NO_UNIT = ("", "-")
 LISTED_COLUMNS = 40
 
 
@@ -26,13 +29,17 @@ class Request:
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions in the table. With no time column, rows are numbered."""
+    """Positions in the table. With no time column, rows are numbered.
+
+    `clock` holds the times of day, where `time` has only the dates.
+    """
 
     names: Sequence[str]
     time: int | None
     values: Sequence[int]
     by: Sequence[int]
     headed: bool = True
+    clock: int | None = None
 
 
 def is_header(row: Sequence[str], request: Request) -> bool:
@@ -94,12 +101,46 @@ def choose(names: Sequence[str], first_row: Sequence[str], request: Request) -> 
         raise OptionError("give either --time or --row-numbers")
     columns, free = named(names, first_row, request)
     time, values = columns.time, columns.values
+    clock = None
+    if not request.row_numbers and (pair := _date_and_clock(names, first_row, free, time)):
+        time, clock = pair
+        free = [index for index in free if index not in pair]
     if time is None and not request.row_numbers and len(free) + bool(values) > 1:
         time = _time_column(names, first_row, free, values)
         free.remove(time)
     if not values and len(free) != 1:
         raise OptionError(f"say which column to track with --value; there are {listing(names)}")
-    return Columns(names, time, values or free, columns.by)
+    return Columns(names, time, values or free, columns.by, clock=clock)
+
+
+def _date_and_clock(
+    names: Sequence[str], first_row: Sequence[str], free: Sequence[int], time: int | None
+) -> tuple[int, int] | None:
+    """The one column of bare dates and the one of times of day, if `time` is neither or either."""
+    among = [*free] if time is None else [time, *free]
+    dates = [i for i in among if date_parts(first_row[i]) and ":" not in first_row[i]]
+    dates = [time] if time is not None and time in dates else dates
+    # A lap or a duration is written like a time of day, so the name has to agree.
+    clocks = [
+        i
+        for i in among
+        if TIME_OF_DAY.fullmatch(first_row[i])
+        and (i == time or CLOCK_NAME.fullmatch(plain(names[i])) or names[i] == str(i + 1))
+    ]
+    if len(dates) == len(clocks) == 1 and time in (None, *dates, *clocks):
+        return dates[0], clocks[0]
+    return None
+
+
+def is_units(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a row has only words, at least two cells wide, with numbers or dates under them."""
+    if len(row) < 2 or any(map(is_data, row)):
+        return False
+    if any(cell.lower() in MISSING for cell in row if cell not in NO_UNIT):
+        return False
+    under = [cell for unit, cell in zip(row, below, strict=True) if unit not in NO_UNIT]
+    filled = [cell for cell in under if cell.lower() not in MISSING]
+    return bool(filled) and all(is_data(cell) or TIME_OF_DAY.fullmatch(cell) for cell in filled)
 
 
 def likely_times(names: Sequence[str], first_row: Sequence[str], among: Sequence[int]) -> list[int]:

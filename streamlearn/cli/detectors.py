@@ -39,11 +39,12 @@ class Watch:
 class _Detectors(SignalJob[Watch]):
     reader_type = HoleReader
     noun: str
+    needs_history = False
     resumed = (*SignalJob.resumed, "_written")
     _written = 0
 
     def warm_up(self) -> None:
-        ChangeDetector().update_many(np.sin(np.arange(WARM_UP_VALUES) / 50))
+        self._start_tracker().detector.update_many(np.sin(np.arange(WARM_UP_VALUES) / 50))
 
     def summary(self) -> str:
         reader, found = self._reader, counted(self._written, self.noun)
@@ -52,7 +53,7 @@ class _Detectors(SignalJob[Watch]):
         return self._tally.line(rows, reader.rows_skipped, "signal", found=found)
 
     def _start_tracker(self) -> Watch:
-        return Watch()
+        return Watch(ChangeDetector(history=self.needs_history))
 
     def _feed(self, signal: Signal[Watch], batch: Batch, rows: Indexes) -> list[Change]:
         values = batch.values[signal.column][rows]
@@ -114,6 +115,7 @@ class Segments(_Detectors):
     """Writes each signal's regimes at the end. Any reading may start one, so all times are kept."""
 
     noun = "segment"
+    needs_history = True
 
     def update(self, batch: Batch) -> None:
         for signal, rows, _ in self._split(batch):

@@ -67,7 +67,7 @@ class Reader:
             return
         columns = self.columns = replace(self._choose(table.names, first_row), headed=table.headed)
         used = [index for index in (columns.time, *columns.values) if index is not None]
-        for cells in table.cleaned(used, columns.time, columns.by):
+        for cells in table.cleaned(used, columns.time, columns.by, columns.clock):
             yield from self._batches(cells, columns)
 
     def _choose(self, names: Sequence[str], first_row: Sequence[str]) -> Columns:

@@ -1,13 +1,15 @@
 """A table as chunks of cells in one spelling, the same however the bytes were cut up."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from streamlearn.cli.columns import Request, is_header, likely_times
+from streamlearn.cli.columns import Request, is_header, is_units, likely_times, listing
 from streamlearn.cli.dialect import UNSTATED, Dialect
-from streamlearn.cli.errors import OptionError
+from streamlearn.cli.errors import CommandError, OptionError
 from streamlearn.cli.reading.chunks import Cells
 from streamlearn.cli.reading.order import oldest_first
+from streamlearn.cli.reading.patterns import is_data
 from streamlearn.cli.reading.rows import Rows
 from streamlearn.cli.reading.spellings import Spellings
 from streamlearn.cli.reading.zones import from_epoch, from_zone
@@ -62,20 +64,54 @@ class Table:
         if cells is None:
             return None
         self._body = chain([cells], self._body)
+        if headed and not self._rows.named and not any(map(is_data, cells.first_row())):
+            return self._past_units()
         return cells.first_row()
 
+    def _past_units(self) -> list[str]:
+        """Drop the next row if it gives units, which takes the row after it to tell."""
+        cells = next(self._body)
+        row, rest = cells.first_row(), self._body
+        try:
+            below = cells[1:] or next(rest, None)
+        except CommandError as error:
+            below, rest = None, _failing(error)
+        if below and is_units(row, below.first_row()):
+            print(f"Line {cells.lines[0]} is taken for units: {listing(row)}.", file=sys.stderr)
+            self._rows.units = row
+            self._body = chain([below], rest)
+            return below.first_row()
+        self._body = chain([cells[:1]], [below] if below else [], rest)
+        return row
+
     def cleaned(
-        self, columns: Iterable[int], time: int | None, by: Sequence[int] = ()
+        self,
+        columns: Iterable[int],
+        time: int | None,
+        by: Sequence[int] = (),
+        clock: int | None = None,
     ) -> Iterator[Cells]:
         """The rows oldest first, with ISO 8601 dates and decimal points in these columns."""
         dialect = self._dialect
         if time is None and (dialect.epoch or dialect.timezone):
             option = "--epoch" if dialect.epoch else "--timezone"
             raise OptionError(f"{option} needs one column of times, and none was found")
-        chunks = Spellings(self._rows, self.names, columns, self.headed).rewrite(self._body)
+        chunks = self._body
+        if time is not None and clock is not None:
+            chunks = (
+                cells.with_column(time, cells.column(time) + " " + cells.column(clock))
+                for cells in chunks
+            )
+        chunks = Spellings(self._rows, self.names, columns, self.headed).rewrite(chunks)
         chunks = oldest_first(chunks, self._source, time, by, dialect.reverse)
         if time is not None and dialect.epoch:
             chunks = from_epoch(chunks, self.names, time, dialect.epoch)
         if time is not None and dialect.timezone:
             chunks = from_zone(chunks, self.names, time, by, dialect.timezone)
         return chunks
+
+
+def _failing(error: CommandError) -> Iterator[Cells]:
+    """Puts a fault off until the rows before it have been used."""
+    yield from ()
+    raise error

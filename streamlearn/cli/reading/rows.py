@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+import sys
 from collections.abc import Iterator
 from itertools import chain
 
@@ -30,7 +31,8 @@ class Rows:
     """The header, if there is one, and then the rows, in chunks.
 
     After the first chunk, `named` says that the format itself makes the first row a header, and
-    `separator` is known. `closed` refuses fields that appear late in JSON Lines.
+    `separator` is known. `closed` refuses fields that appear late in JSON Lines. A row of `units`,
+    once known, is left out when a rotated file repeats it.
     """
 
     def __init__(self, source: Source, dialect: Dialect, closed: bool = True) -> None:
@@ -38,6 +40,7 @@ class Rows:
         self.dialect = dialect
         self.named = False
         self.separator = ","
+        self.units: list[str] | None = None
         self._closed = closed
         self._restarted: bytes | None = None
         self._cut_short = False
@@ -56,11 +59,15 @@ class Rows:
         blocks = self.source.blocks()
         first: list[str] | None = None
         while True:
+            at_top = first is not None
             for index, cells in enumerate(self._file(self._text(blocks))):
                 if first is None:
                     first = cells.first_row()
                 elif index == 0:
                     cells = self._continuing(cells, first)
+                if at_top and len(cells):
+                    at_top = False
+                    cells = cells[int(cells.first_row() == self.units) :]
                 if len(cells):
                     yield cells
             if self._restarted is None:
@@ -85,10 +92,16 @@ class Rows:
         decoder = codecs.getincrementaldecoder(encoding)("streamlearn.mark")
         newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
         restarts, line, started = self.source.restarts, 1, False
+        unfinished = False
         carried, self._restarted, self._cut_short = self._restarted, None, True
         for block in chain([carried] if carried else [], blocks, [None]):
             if self.source.restarts != restarts:
                 self._restarted = block or b""
+                if unfinished:
+                    print(
+                        f"Line {line} of the old {self.source.name} had no end, and is left out.",
+                        file=sys.stderr,
+                    )
                 return
             if block is None and self.source.interrupt:
                 return  # What is left is a half-written row.
@@ -106,6 +119,8 @@ class Rows:
                     "--encoding cp1252 or --encoding utf-16"
                 ) from None
             line += data.count(b"\n")
+            if data:
+                unfinished = not data.endswith(b"\n")
             yield data
         self._cut_short = False
 

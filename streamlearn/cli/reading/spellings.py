@@ -258,7 +258,7 @@ class Spellings:
 
     def _look_ahead(self, seen: int) -> None:
         """A finished file can be searched to its end without holding anything."""
-        start = -int(self._headed)
+        start = -int(self._headed) - (self._rows.units is not None)
         with suppress(CommandError):
             for cells in self._rows.again():
                 if start + len(cells) > seen:
