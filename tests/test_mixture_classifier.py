@@ -73,3 +73,10 @@ def test_it_serves_as_a_target_classifier():
 def test_a_measurement_as_the_label_is_refused():
     with pytest.raises(ValueError, match="at most 1000 classes"):
         trained(rings(2000)[0], np.arange(2000))
+
+
+def test_a_feature_whose_square_underflows_does_no_harm():
+    model = MixtureClassifier()
+    for a, b in np.random.default_rng(0).normal(size=(300, 2)):
+        model.learn_one({"a": a, "tiny": b * 1e-200}, bool(a > 0))
+    assert [model.predict_one({"a": a, "tiny": 1e-200}) for a in (-1, 1)] == [False, True]

@@ -32,6 +32,7 @@ from streamlearn.numerics.moments import Moments, add_row, scales_of, spread_of
 
 FEATURE_LIMIT = 256
 _INTERVAL = 2000  # the most examples between refreshes of the scales
+_LEAST_SIZE = 1e-140  # a smaller size counts as zero, since its square may underflow
 _FADED = 0.01  # a piece whose count has fallen below this is forgotten
 _STRIDE = 16  # a small pool doubles its room, by up to this: more copies less, and wastes memory
 _ADD, _EVALUATE = Steady(growth.add_rows), Steady(evaluate)
@@ -211,7 +212,7 @@ class Gaussians:
         scales, varies = scales_of(state.moments, WHOLE)
         if not varies.all():
             # What has never varied is given a scale from its size, or else of one.
-            sizes = np.where(means[WHOLE] == 0, 1, abs(means[WHOLE]))
+            sizes = np.where(abs(means[WHOLE]) < _LEAST_SIZE, 1, abs(means[WHOLE]))
             scales = np.where(varies, scales, sizes)
         state.scales[:], state.origin[:] = scales, means[WHOLE]
         if self.pooled:
