@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from river import linear_model
+from river import linear_model, tree
 
 import streamlearn
 from streamlearn.cli.learning import plan, scores, trainer, training
@@ -258,6 +258,25 @@ def test_a_model_from_python_predicts_as_it_does_there():
     (row,) = predict("name,tame,kg\nRex,true,8\n").pieces
     assert row["prediction"] == 1
     assert row["probability"] == model.predict_proba_one({"kg": 8, "tame": True})[1]
+
+
+@pytest.mark.parametrize("kind", ["HNNClassifier", "CMAPClassifier", "SupraClassifier"])
+def test_a_support_that_names_no_features_still_gets_them(kind):
+    examples = [{"kg": i % 10, "legs": i % 7} for i in range(400)]
+    line, bushy = linear_model.LogisticRegression(), tree.HoeffdingTreeClassifier()
+    for x in examples:
+        line.learn_one({"legs": x["legs"]}, x["legs"] > 3)
+        bushy.learn_one({"kg": x["kg"]}, x["kg"] > 4)
+    library = streamlearn.SupportLibrary("library", trusted=True)
+    library.add("line", line)
+    library.add("bushy", bushy)
+    model = getattr(streamlearn, kind)(library.load())
+    for x in examples:
+        model.learn_one(x, "big" if x["kg"] > 4 else "small")
+    streamlearn.save(model, "m.sl")
+    text = "name,legs,kg\nRex,4,9\nTom,4,1\n"
+    outcome = predict(text, "--supports", "library", "--trusted")
+    assert outcome.fields("prediction") == [("big",), ("small",)], outcome.err
 
 
 def test_files_that_cannot_predict_are_refused():

@@ -121,4 +121,23 @@ class Verbatim(Column):
         return [numbers(truths, VALUE_LIMIT)]
 
 
+@dataclass
+class Untyped(Column):
+    """A column that a support may read: each cell is a number, a truth value or else text."""
+
+    kind = "untyped"
+
+    def features(self) -> list[Any]:
+        return [self.name]
+
+    def encode(self, text: pl.Series) -> list[Array]:
+        values = np.where(filled(text).to_numpy(), text.to_numpy(), np.array(None))
+        lower = text.str.to_lowercase()
+        truths = lower.replace_strict({"true": True, "false": False}, default=None)
+        for typed in text.cast(pl.Float64, strict=False), truths:
+            known = typed.is_not_null()
+            values[known.to_numpy()] = typed.filter(known).to_list()
+        return [values]
+
+
 KINDS = {each.kind: each for each in (Column, Number, Category, Date)}

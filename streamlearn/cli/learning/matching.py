@@ -8,6 +8,7 @@ from streamlearn.cli.errors import CommandError
 from streamlearn.cli.learning.encoding import Encoding
 from streamlearn.cli.learning.kinds import Column, Verbatim
 from streamlearn.cli.learning.models import Task
+from streamlearn.reuse.supports import width_of
 
 
 def encoding_of(model: Any, task: Task) -> Encoding:
@@ -15,6 +16,22 @@ def encoding_of(model: Any, task: Task) -> Encoding:
     inputs = _inputs(model).items()
     columns: list[Column] = [Verbatim(str(key), key, textual) for key, textual in inputs]
     return Encoding([], columns, None, task)
+
+
+def reads_unnamed(model: Any) -> bool:
+    """Whether it asks a classifier whose features are known neither to that nor to the model."""
+    coder = getattr(model, "_coder", None)
+    if not coder or coder.own is not None or _remembered(model):
+        return False
+    if hasattr(model, "_features") or any(map(_inputs, coder.targets.values())):
+        return False  # It has noted every feature that it was taught.
+    supports = model.supports
+    asked = [*(supports.models[at] for at in supports.others), *coder.targets.values()]
+    return any(reads_unnamed(other) or not (_inputs(other) or width_of(other)) for other in asked)
+
+
+def _remembered(model: Any) -> list[Any]:
+    return getattr(getattr(model, "_memory", None), "examples", [])
 
 
 def _inputs(model: Any) -> dict[Hashable, bool]:
@@ -25,8 +42,14 @@ def _inputs(model: Any) -> dict[Hashable, bool]:
     inputs |= dict.fromkeys(getattr(model, "feature_names_in_", ()), False)
     if coder := getattr(model, "_coder", None):
         inputs |= dict.fromkeys(coder.panel.features.names, False)
+        for order in coder.panel.orders.values():
+            inputs |= dict.fromkeys(order, False)
         for other in (*model.supports.models, *coder.targets.values()):
             inputs |= _inputs(other)
+        if model.supports.others or coder.targets:  # They may read more than they name.
+            for x in _remembered(model):
+                for name, value in x.items():
+                    inputs[name] = inputs.get(name, False) or isinstance(value, str)
         for name, at in (coder.own or {}).items():
             inputs[name] = any(isinstance(value, str) for value in coder.vocabularies[at])
     return inputs

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from streamlearn.cli.columns import find, listing
+from streamlearn.cli.columns import find, listing, plain
 from streamlearn.cli.dialect import Dialect
 from streamlearn.cli.errors import CommandError, OptionError
 from streamlearn.cli.learning.encoding import Encoding
-from streamlearn.cli.learning.matching import encoding_of, locate
+from streamlearn.cli.learning.kinds import Untyped
+from streamlearn.cli.learning.matching import encoding_of, locate, reads_unnamed
 from streamlearn.cli.learning.models import QUESTIONS, Task, task_of
 from streamlearn.cli.learning.progress import progress
 from streamlearn.cli.learning.rows import Rows
@@ -39,7 +40,8 @@ class Predictor:
             kind = type(self.model).__name__
             raise CommandError(f"{path} holds a {kind}, which does not predict from a table's rows")
         self.encoding = Encoding.from_json(table) if table else encoding_of(self.model, task)
-        if not self.encoding.columns:
+        self.takes_all = not table and reads_unnamed(self.model)
+        if not self.encoding.columns and not self.takes_all:
             raise CommandError(f"the model in {path} has learnt no features by name")
         self._coverage, self.flat = coverage, flat
 
@@ -99,6 +101,13 @@ def run_predictions(
     rows = Rows(source, in_order, [name for name in wanted if not name.isdecimal()], closed=False)
     if not rows.names:
         return
+    if predictor.takes_all:
+        named = set(map(plain, wanted))
+        others = [Untyped(name) for name in rows.names if plain(name) not in named]
+        encoding = replace(encoding, columns=[*encoding.columns, *others])
+        if not rows.headed:
+            raise CommandError("a support does not name its features, so the table needs a header")
+        print("A support does not name its features, so it gets every column.", file=sys.stderr)
     positions = locate(encoding, rows.names, rows.headed)
     respelled = (column.name for column in encoding.columns if column.respelled)
     rows.use([positions[name] for name in respelled if name in positions])
