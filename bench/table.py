@@ -37,7 +37,7 @@ def speed_row(
     ratio = geometric_mean(ratios)
     return Row(
         what,
-        f"{_duration(geometric_mean(ours))} a {per}: {ratio:.3g}x (least {min(ratios):.3g}x)",
+        f"{_duration(geometric_mean(ours))} {'an' if per[0] in 'aeiou' else 'a'} {per}: {ratio:.3g}x (least {min(ratios):.3g}x)",
         f"{peer} {_duration(geometric_mean(theirs))}",
         f"{target:.2g}x" if target else "",
         ratio >= target if target else None,

@@ -11,6 +11,7 @@ from streamlearn.cli.destination import check_targets
 from streamlearn.cli.dialect import UNSTATED, Dialect, reads_tables
 from streamlearn.cli.errors import OptionError
 from streamlearn.cli.interrupts import deferred_interrupts
+from streamlearn.cli.learning.cluster import Cluster
 from streamlearn.cli.learning.models import MODELS, Task, read_supports
 from streamlearn.cli.learning.options import Supports, Trusted
 from streamlearn.cli.resuming.request import State, StateRequest
@@ -38,6 +39,12 @@ def learn(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the learning curve to a .png or .svg.")
     ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", help="Learn in N local processes, with Dask.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Learn on a running Dask cluster.")
+    ] = None,
     state: State = None,
     follow: options.Follow = False,
     dialect: Dialect = UNSTATED,
@@ -49,6 +56,7 @@ def learn(
     been learnt. Columns are given by name, or by number from 1.
     """
     options.check_picture(plot)
+    cluster = Cluster.of(workers, scheduler, state=state, follow=follow, plot=plot)
     with deferred_interrupts() as interrupt, open_source(file, follow, interrupt) as source:
         from streamlearn.cli.learning.plan import Wishes
         from streamlearn.cli.learning.training import run_learning
@@ -58,8 +66,7 @@ def learn(
             raise OptionError("clusters have no metric, so there is no learning curve to --plot")
         check_targets(source.status, {"--save": save, "--plot": plot, "--state": state})
         resumable = StateRequest.of(state, command="learn", wishes=wishes, dialect=dialect)
-        run_learning(
-            source, dialect, wishes, read_supports(supports, trusted), save, plot, resumable, quiet
-        )
+        library = read_supports(supports, trusted)
+        run_learning(source, dialect, wishes, library, save, plot, resumable, quiet, cluster)
     if interrupt:
         raise typer.Exit(interrupt.status)

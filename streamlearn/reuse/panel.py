@@ -27,7 +27,8 @@ class Answers(NamedTuple):
 def present(x: Example) -> dict[Any, Any]:
     """The features that have a value, which may be of any type but not infinite."""
     check_example(x)
-    if PLAIN.issuperset(map(type, x.values())):
+    kinds = set(map(type, x.values()))
+    if kinds <= PLAIN or (kinds == {float} and math.isfinite(sum(x.values()))):
         return dict(x)
     for name, value in x.items():
         if isinstance(value, float | np.floating) and math.isinf(value):

@@ -37,11 +37,15 @@ class Course:
         self.name, self.encoding = plan.model, plan.encoding
         self.trainer = Trainer(new_model(plan.model, self._supports), plan.encoding.task)
 
-    def learn(self, cells: Cells) -> Iterator[None]:
-        """Pauses after every few rows."""
+    def runs(self, cells: Cells) -> Iterator[Cells]:
+        """The rows that have a target, in runs between which the encoding grows."""
         usable = self.encoding.with_target(cells)
         self.skipped += len(cells) - len(usable)
-        for run in growing(self.encoding, usable):
+        return growing(self.encoding, usable)
+
+    def learn(self, cells: Cells) -> Iterator[None]:
+        """Pauses after every few rows."""
+        for run in self.runs(cells):
             for examples in self.encoding.labelled(run):
                 for _ in self.trainer.learn(examples):
                     self.advance()

@@ -58,8 +58,12 @@ def default_model(task: Task) -> str:
     return next(short for short, (_, its) in MODELS.items() if its is task)
 
 
+def model_class(name: str) -> Any:
+    return getattr(streamlearn, MODELS[name][0])
+
+
 def new_model(name: str, supports: Any = None) -> Any:
-    kind = getattr(streamlearn, MODELS[name][0])
+    kind = model_class(name)
     return kind(supports) if name in TAKE_SUPPORTS else kind()
 
 

@@ -39,6 +39,10 @@ class Score:
         while len(self._curve) > CURVE_POINTS:
             self._curve, self._every = self._curve[1::2], 2 * self._every
 
+    def pool(self, other: "Score") -> None:
+        """Count another model's rows in the metrics. They are no part of the curve."""
+        self.count, self._totals = self.count + other.count, self._totals + other._totals
+
     def start(self, targets: list[Any]) -> None:
         """Note the first row's target, if it has one. No model has an answer for that row."""
 
