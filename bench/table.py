@@ -34,10 +34,10 @@ def speed_row(
     """A row from our and the peer's seconds for one point of each input."""
     ours, theirs = zip(*times, strict=True)
     ratios = [b / a for a, b in zip(ours, theirs, strict=True)]
-    ratio = geometric_mean(ratios)
+    ratio, each = geometric_mean(ratios), f"{'an' if per[0] in 'aeiou' else 'a'} {per}"
     return Row(
         what,
-        f"{_duration(geometric_mean(ours))} {'an' if per[0] in 'aeiou' else 'a'} {per}: {ratio:.3g}x (least {min(ratios):.3g}x)",
+        f"{_duration(geometric_mean(ours))} {each}: {ratio:.3g}x (least {min(ratios):.3g}x)",
         f"{peer} {_duration(geometric_mean(theirs))}",
         f"{target:.2g}x" if target else "",
         ratio >= target if target else None,

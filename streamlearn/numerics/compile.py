@@ -56,7 +56,7 @@ class Steady:
     """A kernel whose arguments always have the types that they had on its first call.
 
     Working out the types of a few dozen arrays takes longer than most kernels run, so it is done
-    once. Nothing checks them afterwards: pass only a model's own state, and C-ordered arrays.
+    once. Only NUMBA_BOUNDSCHECK checks them again: pass a model's own state, and C-ordered arrays.
     """
 
     def __init__(self, function: Any) -> None:
@@ -65,8 +65,14 @@ class Steady:
             vars(self)["call"] = function.compile(types)
             return self.call(*arguments)
 
-        checked = numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK
-        self.call: Callable[..., Any] = function if checked else first
+        def checked(*arguments: Any) -> Any:
+            kinds.add(numba._dispatcher.compute_fingerprint(arguments))
+            assert len(kinds) == 1, f"{function} was called with other types than at first"
+            return function(*arguments)
+
+        kinds: set[bytes] = set()
+        chosen = checked if numba.config.BOUNDSCHECK else first
+        self.call: Callable[..., Any] = function if numba.config.DISABLE_JIT else chosen
 
 
 def helper(function: F) -> F:
