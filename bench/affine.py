@@ -76,7 +76,7 @@ def rows(data: Path) -> Iterator[Row]:
     )
     for what, function, most in (
         ("a noisy plane", lambda X: X.sum(axis=1), 8),
-        ("with one fold", lambda X: 3 * abs(X[:, 0] + X[:, -1] / 2), 16),
+        ("a plane with one fold", lambda X: 3 * abs(X[:, 0] + X[:, -1] / 2), 16),
     ):
         models = (learnt(AffineRegressor(), *generated(function, 10_000, d)) for d in (1, 2, 5, 10))
         counts = [len(model.pieces) for model in models]
