@@ -23,5 +23,5 @@ def demo(
     # The file behind `river.datasets.WaterFlow`, which is itself slow to import.
     with as_file(files("river") / "datasets" / "water-flow.csv") as path:
         print(f"Tracking river's WaterFlow data to within {TOLERANCE:g} l/s.", file=sys.stderr)
-        track(path, tolerance=TOLERANCE, output=Path(os.devnull), plot=plot)
+        track(file=path, tolerance=TOLERANCE, output=Path(os.devnull), plot=plot)
     print(f"Wrote {plot}. For your own data: streamlearn track FILE --plot {plot.name}")
