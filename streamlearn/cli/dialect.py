@@ -97,7 +97,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        dialect = Dialect(**{name: given.pop(name) for name in options})
+        dialect = Dialect(**{name: given.pop(name) for name in options if name in given})
         command(**given, dialect=dialect)
 
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
