@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from streamlearn.numerics.compile import Array
+from streamlearn.numerics.fits import explained
 from streamlearn.tracking.signal.budget import BudgetFitter
 from streamlearn.tracking.signal.pieces import PIECE
 from streamlearn.tracking.window import Window
@@ -42,11 +43,11 @@ class History:
         times = np.concatenate([self._times, first + np.flatnonzero(there)])
         values = np.concatenate([self._values, values[there]])
         _drop_spikes(values)
-        self._squared_steps += float((np.diff(values[max(len(self._times) - 1, 0) :]) ** 2).sum())
         start, stop = max(len(self._times) - 1, 0), len(times) - (not last)
+        self._squared_steps += float((np.diff(values[start:]) ** 2).sum())
         self._times, self._values = times[-2:].copy(), values[-2:].copy()
         self._window.extend(times[start:stop], values[start:stop], math.inf)
-        self._window.drop(self._fitter.advance(self._window, None, math.inf, False))  # type: ignore[arg-type]
+        self._window.drop(self._fitter.absorb(self._window))
 
     def regimes(self) -> Array:
         """Their pieces. This uses the history up."""
@@ -54,8 +55,8 @@ class History:
             return np.empty(0, PIECE)
         summary, firsts, noise = self._fitter.summary(self._window)
         (whole,) = summary.segments(firsts[:1])["fit"]
-        count = int(whole["count"])
-        variance = (whole["residual"] + whole["weight"][1] * whole["target"][1] ** 2) / count
+        count = int(whole.count)
+        variance = (whole.residual + explained(whole, 1)) / count
         price = math.log(count)
 
         def best(penalty: float, slope_price: float) -> Array:

@@ -140,15 +140,18 @@ class BudgetFitter:
         self._short = True
 
     def advance(self, window: Window, settled: Shelf, max_delay: float, closing: bool) -> int:
-        self._short &= len(window) <= max(WINDOW, _POINTS_PER_PIECE * self._budget)
-        if self._short and not closing:
-            return 0
         if not closing:
-            return self._collect(window, False)
+            return self.absorb(window)
+        self._note_length(window)
         summary, firsts, _ = self.summary(window)
         if len(firsts):
             settled.extend(summary.best(firsts, self._budget)["piece"])
         return 0
+
+    def absorb(self, window: Window) -> int:
+        """Take the window's new points, and return how many of its oldest to drop."""
+        self._note_length(window)
+        return 0 if self._short else self._collect(window, False)
 
     def summary(self, window: Window) -> tuple[Summary, Array, float]:
         """Close the stream. Returns its atoms, each segment's first, and the noise variance."""
@@ -166,6 +169,9 @@ class BudgetFitter:
         twin._segmenter, twin._kept = self._segmenter.fork(), Shelf(SEGMENT)
         twin._kept.extend(self._kept.records)
         return twin
+
+    def _note_length(self, window: Window) -> None:
+        self._short &= len(window) <= max(WINDOW, _POINTS_PER_PIECE * self._budget)
 
     def _collect(self, window: Window, closing: bool) -> int:
         kept, dropped = self._kept, 0
